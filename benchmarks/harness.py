@@ -1,0 +1,93 @@
+"""Time our code and a peer's side by side.
+
+Each ``bench_*.py`` has a ``run()`` that yields one `Result` per piece of work, and ends with
+``if __name__ == "__main__": show(run())``.
+"""
+
+import os
+import sys
+import time
+import tracemalloc
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+HEADER = (
+    "| Work | Ours | Peer or baseline | Its time | Speed-up | Goal | Our peak | Answers |\n"
+    "|---|--:|---|--:|--:|--:|--:|---|"
+)
+
+
+@dataclass(frozen=True)
+class Result:
+    work: str
+    ours: float
+    peer: str
+    theirs: float
+    goal: float | None
+    """The speed-up that we aim for; 0.5 means "within twice the baseline's time"."""
+    peak: int | None
+    """Bytes."""
+    answers: str
+
+    def __str__(self):
+        speedup = self.theirs / self.ours
+        goal = f"{self.goal:.3g}×{'' if speedup >= self.goal else ' missed'}" if self.goal else "–"
+        peak = "–" if self.peak is None else f"{self.peak / 1e6:,.1f} MB"
+        cells = self.work, _time(self.ours), self.peer, _time(self.theirs), f"{speedup:.2f}×"
+        return f"| {' | '.join([*cells, goal, peak, self.answers])} |"
+
+
+def compare(work, ours, peers, answers, *, goal=2.0, seconds=3.0):
+    """Race the function ``ours`` against the fastest of ``peers``, a dict from name to function.
+
+    The sides take turns for about ``seconds`` after a warm-up, and the medians count; a peer whose
+    first call outlasts that is called once. ``answers(our_result, their_result)`` says in a few
+    words how good each side's answer is. The peak is what one call of ours allocates through
+    Python and NumPy.
+    """
+    tracemalloc.start()
+    our_result = ours()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+
+    results, times, racing = {}, {}, {None: ours}
+    for name, peer in peers.items():
+        results[name], first = _timed(peer)
+        if first > seconds:
+            times[name] = [first]
+        else:
+            racing[name] = peer
+    end, turns = time.perf_counter() + seconds, 0
+    while turns < 3 or time.perf_counter() < end:
+        for name, function in racing.items():
+            times.setdefault(name, []).append(_timed(function)[1])
+        turns += 1
+
+    medians = {name: median(runs) for name, runs in times.items()}
+    best = min(peers, key=medians.get)
+    verdict = answers(our_result, results[best])
+    return Result(work, medians[None], best, medians[best], goal, peak, verdict)
+
+
+def data(name):
+    """The path of a public data set."""
+    if "FACEFACTOR_DATA" not in os.environ:
+        sys.exit("Set FACEFACTOR_DATA to the folder of data sets; see docs/benchmarks.md.")
+    return Path(os.environ["FACEFACTOR_DATA"], name)
+
+
+def show(results):
+    print(HEADER)
+    for result in results:
+        print(result, flush=True)
+
+
+def _timed(function):
+    start = time.perf_counter()
+    result = function()
+    return result, time.perf_counter() - start
+
+
+def _time(seconds):
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1e3:.3g} ms"

@@ -1,0 +1,1 @@
+from .errors import FaceFactorError as FaceFactorError

@@ -1,0 +1,34 @@
+"""The command line: parsing and printing only."""
+
+from importlib import import_module
+
+import click
+
+COMMANDS = {
+    "demo": "demo",
+    "enroll": "gallery",
+    "identify": "gallery",
+    "verify": "gallery",
+    "list": "gallery",
+    "remove": "gallery",
+    "reproduce": "reproduce",
+}
+"""The module of each command. They load on demand, so that none pays for another's imports."""
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module = import_module(f"facefactor.cli.{COMMANDS[cmd_name]}")
+        commands = (value for value in vars(module).values() if isinstance(value, click.Command))
+        return next(command for command in commands if command.name == cmd_name)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="facefactor")
+def main() -> None:
+    """Identify faces from one photo per person, on a CPU, offline."""

@@ -1,0 +1,47 @@
+"""Talking to the terminal. Results go to stdout; progress and messages go to stderr."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+import click
+
+from facefactor.errors import FaceFactorError
+
+T = TypeVar("T")
+
+
+def printable(text: object) -> str:
+    """Spell out control characters, so that a file name cannot steer the terminal."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(text))
+
+
+def note(message: object) -> None:
+    """Print one line to stderr."""
+    click.echo(printable(message), file=sys.stderr)
+
+
+def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
+    """Yield the items, with a progress bar if stderr is a terminal."""
+    if not sys.stderr.isatty():
+        yield from items
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        yield from bar.track(items, total=total, description=label)
+
+
+@contextmanager
+def reporting_errors() -> Iterator[None]:
+    """End a command that cannot go on with one line and status 2, instead of a traceback."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # Click ends quietly when a reader such as `head` has had enough.
+    except (FaceFactorError, OSError) as error:
+        note(f"Error: {error}")
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""Synthetic faces, and loaders for labelled images."""

@@ -1,0 +1,25 @@
+"""What can go wrong with a user's input. Each message is one line that names the cause."""
+
+
+class FaceFactorError(Exception):
+    """The base of every error below."""
+
+
+class ImageError(FaceFactorError, ValueError):
+    """A picture cannot be read, or cannot be used."""
+
+
+class NoFaceError(ImageError):
+    """A picture holds no face, or no single face that is clearly the one meant."""
+
+
+class DataError(FaceFactorError, ValueError):
+    """A folder, list or array file cannot be used as a data set."""
+
+
+class GalleryError(FaceFactorError):
+    """A gallery cannot be opened or changed as asked."""
+
+
+class NotEnrolledError(GalleryError, LookupError):
+    """Nobody in the gallery has that name."""

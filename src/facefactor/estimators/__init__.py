@@ -1,0 +1,1 @@
+"""Thin scikit-learn classes over linalg and images, one family a file."""

@@ -1,0 +1,1 @@
+"""From files to arrays: reading, finding, aligning and lighting faces."""

@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: the maths that the estimators and the recognisers share."""

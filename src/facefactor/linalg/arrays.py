@@ -1,0 +1,28 @@
+"""Array types, and the small habits that every routine here shares."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+CACHE_ITEMS = 1 << 17
+"""So many numbers stay in a core's cache from one pass over them to the next."""
+
+
+def float_type(array: Array) -> np.dtype[Any]:
+    """The precision to work in: float32 stays float32, and everything else becomes float64."""
+    return np.dtype(np.float32 if array.dtype == np.float32 else np.float64)
+
+
+def blocks(count: int, items_each: int, budget: int = CACHE_ITEMS) -> list[slice]:
+    """Cut ``range(count)`` into slices that hold about ``budget`` numbers each."""
+    step = max(1, budget // max(1, items_each))
+    return [slice(start, min(start + step, count)) for start in range(0, count, step)]
+
+
+def reciprocal(values: Array) -> Array:
+    """``1 / values``, except that zero stays zero."""
+    inverse: Array = np.divide(1, values, out=np.zeros_like(values), where=values != 0)
+    return inverse

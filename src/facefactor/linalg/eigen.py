@@ -1,0 +1,49 @@
+"""Symmetric eigenproblems, with one rule for order, sign and rank."""
+
+from numbers import Integral, Real
+
+import numpy as np
+
+from facefactor.linalg.arrays import Array
+
+
+def eigenpairs(matrix: Array, precision: float | None = None) -> tuple[Array, Array]:
+    """Eigenvalues, largest first, and eigenvectors in columns, of a scatter matrix.
+
+    Eigenvalues below ``precision`` times the largest are rounding noise, and come back as exactly
+    zero. By default that is the matrix's size times the precision of its type.
+    """
+    values, vectors = np.linalg.eigh(matrix)
+    values, vectors = values[::-1], vectors[:, ::-1]
+    if precision is None:
+        precision = len(matrix) * float(np.finfo(matrix.dtype).eps)
+    values = np.where(values > precision * max(values[0], 0), values, 0)
+    return values, vectors * column_signs(vectors)
+
+
+def column_signs(matrix: Array) -> Array:
+    """The ±1 per column that makes its largest entry positive; the first wins a near tie."""
+    size = np.abs(matrix)
+    largest = np.argmax(size >= size.max(axis=0) * (1 - 1e-6), axis=0)
+    return np.where(matrix[largest, np.arange(matrix.shape[1])] < 0, -1, 1).astype(matrix.dtype)
+
+
+def count_components(requested: float | None, variances: Array, limit: str) -> int:
+    """Turn a count, a share of variance, or None for all, into a count.
+
+    ``variances`` lists every available component, largest first. ``limit`` says in the user's
+    terms why there are no more, as in "the images have 92 columns".
+    """
+    available = len(variances)
+    if requested is None:
+        return available
+    if isinstance(requested, Integral):
+        if 1 <= int(requested) <= available and not isinstance(requested, bool):
+            return int(requested)
+    elif isinstance(requested, Real) and 0 < float(requested) < 1:
+        explained = np.cumsum(variances, dtype=np.float64)
+        return int(np.searchsorted(explained, float(requested) * explained[-1])) + 1
+    raise ValueError(
+        f"n_components={requested!r}, but expected a count from 1 to {available} ({limit}) "
+        "or a share of variance between 0 and 1."
+    )
