@@ -1,0 +1,143 @@
+"""Labelled images of one size, wherever they came from."""
+
+import os
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from facefactor.datasets.archives import read_archive
+from facefactor.datasets.lists import read_list
+from facefactor.errors import DataError, ImageError
+from facefactor.images.face import MAX_SIDE, Face, resize, to_grey
+from facefactor.images.folders import named_files
+from facefactor.images.reading import Source, read_image, read_reduced
+from facefactor.linalg.arrays import Array
+
+Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
+"""Given items, what is being done and their count, yields the items and shows how far it is."""
+
+NOT_A_FACE = re.compile(r"yaleB\d+_P\d\d(_Ambient\.\w+|.*\.bad)")
+"""Yale B comes with unlit frames and damaged files, which no protocol uses."""
+
+
+def quietly(items: Iterable[Any], label: str, total: int) -> Iterable[Any]:
+    """The `Progress` that shows nothing."""
+    return items
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    images: Array
+    """Grey uint8, (n, rows, cols)."""
+    labels: Array
+    """(n,), as text."""
+    names: Sequence[str]
+    """Each image's path within the data set, or its array and index, as in ``test_images[3]``."""
+    originals: Sequence[Source]
+    """Each image at its own size and colour."""
+    skipped: Sequence[str] = ()
+    """Why each unreadable file was left out."""
+
+    @classmethod
+    def of(cls, images: ArrayLike, labels: ArrayLike) -> Self:
+        """Take a stack (n, rows, cols) or (n, rows, cols, 3), and a label for each image."""
+        stack, text = _eight_bits(np.asarray(images)), np.ravel(labels).astype(str)
+        if len(stack) != len(text):
+            raise DataError(f"Got {len(stack)} images but {len(text)} labels.")
+        grey = stack if stack.ndim == 3 else np.stack([to_grey(image) for image in stack])
+        return cls(grey, text, [f"images[{i}]" for i in range(len(stack))], list(stack))
+
+
+def load_images(
+    data: str | os.PathLike[str],
+    *,
+    pattern: str | None = None,
+    shape: tuple[int, int] | None = None,
+    skip_bad: bool = False,
+    progress: Progress = quietly,
+) -> Dataset:
+    """Load a folder, a CSV list of paths and labels, or a ``.npz`` or ``.mat`` file.
+
+    In a folder, a file's label is its top subfolder or else its own name, unless ``pattern`` says
+    where it stands in the path, as in ``"{label}__*.png"``. Images are resized to ``shape``,
+    (rows, cols): by default the commonest, within 256 pixels a side. An unreadable image raises
+    `ImageError`, or with ``skip_bad`` is listed in ``skipped``.
+    """
+    path = Path(data)
+    entries: Sequence[tuple[str, str, Source]]
+    if path.is_dir():
+        entries = _read_folder(path, pattern)
+    elif not path.is_file():
+        raise DataError(f"{path}: no such folder or file")
+    elif path.suffix.lower() in (".npz", ".mat"):
+        entries = [
+            (f"{key}[{i}]", label, image)
+            for key, stack, labels in read_archive(path, shape)
+            for i, (label, image) in enumerate(zip(labels, _eight_bits(stack, path), strict=True))
+        ]
+    elif path.suffix.lower() in (".csv", ".tsv", ".txt"):
+        entries = read_list(path)
+    else:
+        raise DataError(f"{path}: expected a folder, or a .csv, .npz or .mat file")
+
+    kept, skipped = [], []
+    for name, label, source in progress(entries, "Reading", len(entries)):
+        try:
+            grey = read_grey(source, shape)
+        except ImageError as error:
+            if not skip_bad:
+                raise
+            skipped.append(str(error))
+        else:
+            kept.append((grey, unicodedata.normalize("NFC", label), name, source))
+    if not kept:
+        raise DataError(f"{path}: found no readable images{f' ({skipped[0]})' if skipped else ''}")
+    images, labels, names, originals = zip(*kept, strict=True)
+    shape = Counter(image.shape for image in images).most_common(1)[0][0]
+    stack = np.stack([resize(image, shape) for image in images])
+    return Dataset(stack, np.array(labels), names, originals, skipped)
+
+
+def read_grey(source: Source, shape: tuple[int, int] | None) -> Array:
+    """One image as a data set holds it: grey, and of ``shape`` or else of a modest size."""
+    grey = to_grey(read_reduced(source, max(MAX_SIDE, *shape or (0,)))[0])
+    return resize(grey, shape) if shape else Face.whole(grey).pixels
+
+
+def _read_folder(folder: Path, pattern: str | None) -> list[tuple[str, str, Path]]:
+    named = [pair for pair in named_files(folder) if not NOT_A_FACE.fullmatch(pair[1].name)]
+    names = [file.relative_to(folder).as_posix() for _, file in named]
+    if pattern is not None:
+        return [(n, _label(n, pattern), file) for n, (_, file) in zip(names, named, strict=True)]
+    # An archive often unpacks into one more folder, around those of the classes.
+    if len({label for label, _ in named}) == 1 and all(name.count("/") > 1 for name in names):
+        return _read_folder(folder / names[0].partition("/")[0], None)
+    return [(name, *pair) for name, pair in zip(names, named, strict=True)]
+
+
+def _label(name: str, pattern: str) -> str:
+    if pattern.count("{label}") != 1:
+        raise DataError(f"Expected a pattern with one {{label}}, as in '{{label}}_*': {pattern}")
+    glob = re.escape(pattern).replace(r"\*", "[^/]*").replace(r"\?", "[^/]")
+    found = re.search(r"(?:^|/)" + glob.replace(r"\{label\}", "([^/]+)") + "$", name, re.IGNORECASE)
+    if not found:
+        raise DataError(f"{name}: does not match the pattern {pattern}")
+    return found[1]
+
+
+def _eight_bits(stack: Array, origin: object = "images") -> Array:
+    """Convert the stack as one tall picture, so that all its images get the same scale."""
+    if stack.ndim not in (3, 4) or not stack.size:
+        raise DataError(f"{origin}: expected a stack (n, rows, cols), got shape {stack.shape}")
+    try:
+        tall = read_image(np.concatenate(stack))
+    except ImageError as error:
+        raise DataError(f"{origin}: {error}") from None
+    return tall.reshape(*stack.shape[:2], *tall.shape[1:])
