@@ -8,13 +8,9 @@ from typing import TypeVar
 import click
 
 from facefactor.errors import FaceFactorError
+from facefactor.text import printable
 
 T = TypeVar("T")
-
-
-def printable(text: object) -> str:
-    """Spell out control characters, so that a file name cannot steer the terminal."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(text))
 
 
 def note(message: object) -> None:

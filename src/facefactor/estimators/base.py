@@ -28,10 +28,10 @@ class SampleEstimator(BaseEstimator):
         """Validate samples and return them flattened. ``checks`` go to ``check_array``."""
         if not reset:
             check_is_fitted(self)
-        expected = self._declared_shape() if reset else self.image_shape_
         if not hasattr(X, "shape"):
             X = np.asarray(X)
         shape = np.shape(X)
+        expected = self._declared_shape(prod(shape[1:])) if reset else self.image_shape_
         if len(shape) > 2:
             expected = expected or shape[1:]
             if shape[1:] != expected:
@@ -46,7 +46,7 @@ class SampleEstimator(BaseEstimator):
             )
         table: Array = validate_data(self, X, reset=reset, **{"dtype": FLOATS, **checks})
         if reset:
-            self.image_shape_ = expected
+            self.image_shape_, self._given_shape = expected, shape[1:]
         return table
 
     def _stack(self, X: ArrayLike, *, reset: bool, **checks: Any) -> Array:
@@ -57,13 +57,19 @@ class SampleEstimator(BaseEstimator):
             raise ValueError(f"Expected grey images of shape (rows, cols), got {shape}.")
         return table.reshape(len(table), *shape)
 
-    def _declared_shape(self) -> tuple[int, ...] | None:
+    def _as_given(self, samples: Array) -> Array:
+        """Lay samples out as ``fit`` got them: as a stack, or flattened."""
+        return samples.reshape(len(samples), *self._given_shape)
+
+    def _declared_shape(self, features: int) -> tuple[int, ...] | None:
+        """The ``image_shape`` parameter. As in NumPy, one side may be -1 for whatever fits."""
         declared = getattr(self, "image_shape", None)
         if declared is None:
             return None
-        if np.shape(declared) != (2,) or any(side != int(side) or side < 1 for side in declared):
+        sides = [side for side in np.ravel(declared) if side != -1]
+        if np.shape(declared) != (2,) or not sides or any(s != int(s) or s < 1 for s in sides):
             raise ValueError(f"Expected image_shape=(rows, cols), got {declared!r}.")
-        return tuple(int(side) for side in declared)
+        return tuple(int(max(1, features // sides[0]) if s == -1 else s) for s in declared)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,0 +1,24 @@
+"""Keep users' text from being taken for commands by a terminal or a spreadsheet."""
+
+import csv
+from collections.abc import Iterable
+from typing import TextIO
+from unicodedata import category
+
+
+def printable(text: object) -> str:
+    """Spell out control characters, so that a file name cannot steer the terminal."""
+    unsafe = "Cc", "Cs", "Zl", "Zp"
+    return "".join(ascii(c)[1:-1] if category(c) in unsafe else c for c in str(text))
+
+
+def write_csv(file: TextIO, rows: Iterable[Iterable[object]]) -> None:
+    """Write rows, with an apostrophe before any text that a spreadsheet would run as a formula."""
+    csv.writer(file, lineterminator="\n").writerows(map(_cell, row) for row in rows)
+
+
+def _cell(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -1,0 +1,14 @@
+"""Every exported estimator follows scikit-learn's conventions."""
+
+from sklearn.base import BaseEstimator
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import facefactor
+
+EXPORTS = [getattr(facefactor, name) for name in facefactor.__all__]
+ESTIMATORS = [cls() for cls in EXPORTS if isinstance(cls, type) and issubclass(cls, BaseEstimator)]
+
+
+@parametrize_with_checks(ESTIMATORS)
+def test_estimator_checks(estimator, check):
+    check(estimator)
