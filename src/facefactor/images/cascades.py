@@ -1,0 +1,145 @@
+"""Locate faces with OpenCV's cascades (Viola and Jones 2001), in three ever finer steps.
+
+A cascade fires on many windows around a true face, at neighbouring places, sizes and tilts, and on
+few around anything else. So these raw hits are votes: their number tells a face from clutter, and
+their mean is steadier than any one of them. A sparse scan proposes places, a sweep through nearby
+sizes and tilts collects votes on each, and the eyes settle the pose.
+"""
+
+import threading
+from itertools import cycle
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from facefactor.errors import FaceFactorError
+from facefactor.images.pose import Pose, mean_pose
+from facefactor.linalg.arrays import Array
+
+STRICT, EAGER = "frontalface_alt2", "frontalface_default"
+TILTS = (0, -18, 18)
+"""Degrees. A cascade forgives about ten degrees and a fifth in size, so sizes can take turns."""
+SURE, LIKELY = 10, 5
+"""The votes that make a face anywhere, and in the middle of a photo that shows no other."""
+EYES = (-0.182 - 0.101j, 0.182 - 0.101j)
+"""Where the eyes lie in a face's square, in widths from its centre."""
+
+_loaded = threading.local()
+
+
+def locate(grey: Array, smallest: float) -> list[Pose]:
+    """The faces in a grey uint8 image that are at least about ``smallest`` pixels wide."""
+    rows, cols = grey.shape
+    faces = _confirm(grey, _scan(grey, STRICT, smallest, 1.1), SURE, [])
+    # A portrait's subject deserves a second look, and a search for large faces costs little.
+    middle = Pose(complex(cols, rows) / 2, 0.3 * min(rows, cols))
+    if not any(map(middle.overlaps, faces)):
+        hits = _scan(grey, EAGER, max(smallest, middle.width), 1.04)
+        central = list(filter(middle.overlaps, hits))
+        faces = _confirm(grey, central, SURE if faces else LIKELY, faces)
+    return faces
+
+
+def _scan(grey: Array, name: str, width: float, growth: float) -> list[Pose]:
+    """The hits in the whole image, for faces from ``width`` upwards."""
+    rows, cols = grey.shape
+    window = _cascade(name).getOriginalWindowSize()[0]
+    tilts = cycle(TILTS)
+    hits = []
+    while width < 1.2 * min(rows, cols):
+        pose = Pose(complex(cols, rows) / 2, width).turned(next(tilts))
+        cos, sin = abs(pose.span.real) / width, abs(pose.span.imag) / width
+        sides = rows * cos + cols * sin, cols * cos + rows * sin
+        # A face may stick out a little, but none fits in the tips of a tilted image's corners.
+        high, wide = (int(window * (side / width + 0.2 - sin)) for side in sides)
+        hits += _hits(name, pose.cut(grey, window, (high, wide)), pose, window, 1, 1)
+        width *= growth
+    return hits
+
+
+def _confirm(grey: Array, hits: list[Pose], needed: int, known: list[Pose]) -> list[Pose]:
+    """The ``known`` faces, and the new ones among the hits that win the ``needed`` votes."""
+    faces = list(known)
+    for guess in _groups(hits):
+        if not any(map(guess.overlaps, faces)) and (votes := _sweep(grey, guess)):
+            face, eye_votes = _by_eyes(grey, mean_pose(votes))
+            if len(votes) + eye_votes / 2 >= needed and not any(map(face.overlaps, faces)):
+                faces.append(face)
+    return faces
+
+
+def _groups(hits: list[Pose]) -> list[Pose]:
+    """The mean of each group of similar hits, largest group first."""
+    groups: list[list[Pose]] = []
+    for hit in reversed(hits):  # from wide to narrow
+        for group in groups:
+            if abs(group[0].centre - hit.centre) < 0.25 * group[0].width < 0.4 * hit.width:
+                group.append(hit)
+                break
+        else:
+            groups.append([hit])
+    return [mean_pose(group) for group in sorted(groups, key=len, reverse=True)]
+
+
+def _sweep(grey: Array, guess: Pose) -> list[Pose]:
+    """The hits near a guess, tilting it each way until they stop."""
+
+    def look(tilt: float) -> list[Pose]:
+        pose = guess.turned(tilt)
+        return _hits(STRICT, _stretch(pose.cut(grey, 32, (48, 48))), pose, 32, 0.8, 1.27)
+
+    hits = look(0)
+    for side in (-1, 1):
+        for tilt in (10, 20, 30, 40):
+            if not (more := look(side * tilt)):
+                break
+            hits += more
+    return hits
+
+
+def _by_eyes(grey: Array, face: Pose) -> tuple[Pose, int]:
+    """The pose moved onto the eyes, and the number of hits on them."""
+    eyes, votes = [], 0
+    for eye, name in zip(EYES, ("righteye_2splits", "lefteye_2splits"), strict=True):
+        pose = Pose(face.at(eye - 0.026j), face.span)  # these cascades take in the brow
+        hits = _hits(name, _stretch(pose.cut(grey, 100, (48, 48))), pose, 100, 0.17, 0.34)
+        # The expected place counts as two votes, so a stray hit moves it little.
+        eyes.append(face.at(eye) + sum(hit.centre - pose.centre for hit in hits) / (len(hits) + 2))
+        votes += len(hits)
+    span = (eyes[1] - eyes[0]) / (EYES[1] - EYES[0])
+    span *= (face.width / abs(span)) ** 0.3  # eyes draw together as the head turns
+    return Pose((sum(eyes) - span * sum(EYES)) / 2, span), votes
+
+
+def _stretch(patch: Array) -> Array:
+    """Use the whole range of greys: OpenCV passes over windows of low contrast."""
+    return cv2.normalize(patch, patch, 0, 255, cv2.NORM_MINMAX)
+
+
+def _hits(name: str, patch: Array, pose: Pose, width: int, low: float, high: float) -> list[Pose]:
+    """Every window of ``low`` to ``high`` widths that fires in ``pose.cut(image, width, ...)``."""
+    least, most = round(low * width), round(high * width)
+    boxes = _cascade(name).detectMultiScale(patch, 1.1, 0, 0, (least, least), (most, most))
+    middle = complex(*patch.shape[::-1]) / 2
+    return [
+        Pose(pose.at((complex(x + w / 2, y + h / 2) - middle) / width), pose.span * w / width)
+        for x, y, w, h in sorted(np.asarray(boxes).tolist())  # OpenCV's threads shuffle them
+    ]
+
+
+def _cascade(name: str) -> "cv2.CascadeClassifier":
+    """This thread's own copy, because a cascade holds the image that it is working on."""
+    cascades: dict[str, cv2.CascadeClassifier] = vars(_loaded)
+    if name not in cascades:
+        path = Path(cv2.__file__).with_name("data") / f"haarcascade_{name}.xml"
+        if not (hasattr(cv2, "CascadeClassifier") and path.is_file()):
+            raise FaceFactorError(
+                f"OpenCV {cv2.__version__} has no face cascades here. OpenCV's wheels overwrite "
+                "each other: uninstall them all, then install opencv-contrib-python-headless."
+            )
+        # Read by Python, since on Windows OpenCV cannot open a path with accents.
+        xml = cv2.FileStorage(path.read_text("latin-1"), cv2.FILE_STORAGE_MEMORY)
+        cascades[name] = cv2.CascadeClassifier()
+        cascades[name].read(xml.getFirstTopLevelNode())
+    return cascades[name]

@@ -1,0 +1,76 @@
+"""Where a face lies in a photo, and how to cut it out upright.
+
+A point is a complex number x + iy, counted from the picture's top left corner. That makes turning
+and scaling one multiplication, and the mean of several poses a plain average.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from facefactor.linalg.arrays import Array
+
+
+@dataclass(frozen=True)
+class Pose:
+    """A tilted square."""
+
+    centre: complex
+    span: complex
+    """From the middle of its left side to the middle of its right side."""
+
+    @property
+    def width(self) -> float:
+        return abs(self.span)
+
+    def at(self, point: complex) -> complex:
+        """The place in the photo of a point given in widths from the centre, along the sides."""
+        return self.centre + self.span * point
+
+    def turned(self, degrees: float) -> "Pose":
+        """Clockwise about its centre."""
+        return Pose(self.centre, self.span * np.exp(1j * np.radians(degrees)))
+
+    def scaled(self, factor: float) -> "Pose":
+        """The same square in a photo that was resized by ``factor``."""
+        return Pose(self.centre * factor, self.span * factor)
+
+    def overlaps(self, other: "Pose") -> bool:
+        """Whether either square's centre lies well inside the other."""
+        return abs(self.centre - other.centre) < 0.5 * max(self.width, other.width)
+
+    def cut(
+        self, image: Array, width: float, shape: tuple[int, int], method: int = cv2.INTER_LINEAR
+    ) -> Array:
+        """An upright picture of ``shape``, in whose middle the square is ``width`` pixels wide.
+
+        Where it reaches past the image, the image's edge is repeated.
+        """
+        rows, cols = shape
+        step = self.span / width
+        reach = abs(step) * (np.hypot(rows, cols) / 2 + 3)
+        top, left = (
+            int(min(max(middle - reach, 0), side - 1))
+            for middle, side in zip((self.centre.imag, self.centre.real), image.shape, strict=False)
+        )
+        part = image[top : top + int(2 * reach) + 2, left : left + int(2 * reach) + 2]
+        first = self.centre - complex(left, top) - step * complex(cols - 1, rows - 1) / 2
+        while abs(step) > 1.5 and min(part.shape[:2]) > 1:  # a warp alone would alias
+            part = cv2.resize(part, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+            first, step = first / 2, step / 2
+        matrix = [
+            [step.real, -step.imag, first.real - 0.5],
+            [step.imag, step.real, first.imag - 0.5],
+        ]
+        return cv2.warpAffine(
+            part,
+            np.array(matrix),
+            (cols, rows),
+            flags=method | cv2.WARP_INVERSE_MAP,
+            borderMode=cv2.BORDER_REPLICATE,
+        )
+
+
+def mean_pose(poses: list[Pose]) -> Pose:
+    return Pose(sum(p.centre for p in poses) / len(poses), sum(p.span for p in poses) / len(poses))
