@@ -4,9 +4,11 @@ from numbers import Integral, Real
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import assert_all_finite, column_or_1d
+from sklearn.utils.validation import assert_all_finite, check_array, check_is_fitted, column_or_1d
 
+from facefactor.estimators.base import FLOATS
 from facefactor.linalg.arrays import Array
 
 PIXELS = (np.float64, np.float32, np.uint8)
@@ -27,6 +29,15 @@ def check_amount(name: str, value: object, *, zero: bool = True) -> float:
         return float(value)
     expected = "of 0 or more" if zero else "above 0"
     raise ValueError(f"{name}={value!r}, but expected a number {expected}.")
+
+
+def check_scores(estimator: BaseEstimator, X: ArrayLike) -> Array:
+    """A table with one column for each of a fitted estimator's components."""
+    check_is_fitted(estimator)
+    scores: Array = check_array(X, dtype=FLOATS)
+    if scores.shape[1] != estimator.n_components_:
+        raise ValueError(f"Expected {estimator.n_components_} scores each, got {scores.shape[1]}.")
+    return scores
 
 
 def check_labels(y: ArrayLike | None, n_samples: int) -> Array:

@@ -5,10 +5,9 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_array, check_is_fitted
 
-from facefactor.estimators.base import FLOATS, SampleTransformer
-from facefactor.estimators.checks import PIXELS, check_count
+from facefactor.estimators.base import SampleTransformer
+from facefactor.estimators.checks import PIXELS, check_count, check_scores
 from facefactor.linalg.arrays import Array, float_type, reciprocal
 from facefactor.linalg.eigen import column_signs, count_components
 from facefactor.linalg.span import Span, project, standard_scale
@@ -74,12 +73,8 @@ class PCA(SampleTransformer):
         return scores
 
     def inverse_transform(self, X: ArrayLike) -> Array:
-        """Rebuild flattened samples from scores (equation 8), in the original units."""
-        check_is_fitted(self)
-        scores = check_array(X, dtype=FLOATS)
-        if scores.shape[1] != self.n_components_:
-            raise ValueError(f"Expected {self.n_components_} scores each, got {scores.shape[1]}.")
+        """Rebuild samples from scores (equation 8), in the units and layout that ``fit`` got."""
+        scores = check_scores(self, X)
         if self.whiten:
             scores = scores * np.sqrt(self.explained_variance_)
-        samples: Array = scores @ self.components_ * self.scale_ + self.mean_
-        return samples
+        return self._as_given(scores @ self.components_ * self.scale_ + self.mean_)

@@ -1,0 +1,68 @@
+"""The classifier of section 5: a generalised-eigenvalue proximal SVM over several views."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin
+
+from facefactor.estimators.checks import check_amount, encode_labels
+from facefactor.estimators.multiview.base import MultiviewEstimator, flat
+from facefactor.linalg.arrays import Array
+from facefactor.linalg.directions import proximal_planes
+from facefactor.linalg.span import project
+
+
+class MultiviewProximalSVM(ClassifierMixin, MultiviewEstimator):
+    """For each class, a plane in each view that passes near it and far from the other classes.
+
+    A sample goes to the class whose planes it is nearest. After Mangasarian and Wild (2006) and
+    Sun, Xie and Dong (2019); `facefactor.linalg.directions.proximal_planes` has the objective.
+
+    Parameters
+    ----------
+    view_sizes : the views' widths, if X is a table.
+    agreement : the penalty for views that place a sample differently.
+    ridge : regularisation, in units of `facefactor.linalg.span.Span.ridge`.
+
+    Attributes
+    ----------
+    means_, coefs_, intercepts_ : for each view, (features,), (classes, features) and (classes,).
+    """
+
+    def __init__(
+        self,
+        *,
+        view_sizes: Sequence[int] | None = None,
+        agreement: float = 0.1,
+        ridge: float = 10.0,
+    ) -> None:
+        self.view_sizes = view_sizes
+        self.agreement = agreement
+        self.ridge = ridge
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn from samples that have every view, and their labels."""
+        spans = self._spans_of(X)
+        self.classes_, codes = encode_labels(y, len(spans[0].table))
+        ridge = check_amount("ridge", self.ridge, zero=False)
+        agreement = check_amount("agreement", self.agreement, zero=False)
+        self.coefs_, self.intercepts_ = proximal_planes(spans, codes, ridge, agreement)
+        self.means_ = [span.mean for span in spans]
+        return self
+
+    def decision_function(self, X: ArrayLike) -> Array:
+        """Minus the distance to each class (n, classes); for two, the second's lead (n,)."""
+        views = map(flat, self._views(X, reset=False))
+        heights = np.array(list(map(project, views, self.means_, self.coefs_)))
+        heights += self.intercepts_[:, None]
+        nearness: Array = -np.linalg.norm(heights, axis=0)
+        return nearness[:, 1] - nearness[:, 0] if len(self.classes_) == 2 else nearness
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The class whose planes are nearest."""
+        nearness = self.decision_function(X)
+        best = nearness.argmax(axis=1) if nearness.ndim == 2 else (nearness > 0).astype(int)
+        labels: Array = self.classes_[best]
+        return labels

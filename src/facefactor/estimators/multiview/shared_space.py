@@ -1,0 +1,129 @@
+"""Representation and alignment: one space in which any view can be compared with any other."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from facefactor.estimators.base import SampleTransformer
+from facefactor.estimators.checks import check_amount, check_count, encode_labels
+from facefactor.estimators.multiview.base import MultiviewEstimator, flat
+from facefactor.linalg.arrays import Array, reciprocal
+from facefactor.linalg.directions import canonical, discriminants
+from facefactor.linalg.span import Span, project
+
+
+class _SharedSpace(MultiviewEstimator, SampleTransformer):
+    """One linear map for each view: ``means_[v]`` (p,) and ``components_[v]`` (k, p)."""
+
+    def transform(self, X: ArrayLike) -> Array:
+        """Every view's scores, side by side: (n, views · n_components_)."""
+        return np.hstack(self._scores(X))
+
+    def transform_view(self, X: ArrayLike, view: int) -> Array:
+        """The scores (n, n_components_) of samples that are seen in one view only."""
+        check_is_fitted(self)
+        view = self._view_index("view", view)
+        return project(self._one_view(X, view), self.means_[view], self.components_[view])
+
+    def _scores(self, X: ArrayLike) -> list[Array]:
+        views = map(flat, self._views(X, reset=False))
+        return list(map(project, views, self.means_, self.components_))
+
+    def _keep(self, spans: list[Span], components: list[Array]) -> Self:
+        self.means_, self.components_ = [span.mean for span in spans], components
+        self.n_components_ = len(components[0])
+        self._n_features_out = len(spans) * self.n_components_
+        return self
+
+
+class MultiviewCCA(_SharedSpace):
+    """Canonical correlation analysis of two or more views.
+
+    Maximises Σᵤ≠ᵥ wᵤᵀCᵤᵥwᵥ with Σᵥ wᵥᵀ(Cᵥᵥ + ridge)wᵥ fixed, where C holds the covariances.
+
+    Parameters
+    ----------
+    n_components : a count, or None for the smallest of the views' ranks.
+    view_sizes : the views' widths, if X is a table.
+    ridge : regularisation, in units of `facefactor.linalg.span.Span.ridge`. With 0, any two views
+        that have more features than samples correlate perfectly.
+
+    Attributes
+    ----------
+    correlations_ : (n_components_,), regularised, largest first. They flatter the training
+        samples; `score` on other samples does not.
+    means_, components_ : for each view, (features,) and (n_components_, features).
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        view_sizes: Sequence[int] | None = None,
+        ridge: float = 1.0,
+    ) -> None:
+        self.n_components = n_components
+        self.view_sizes = view_sizes
+        self.ridge = ridge
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Learn from samples that have every view."""
+        spans = self._spans_of(X)
+        count = min(len(span.variances) for span in spans)
+        if self.n_components is not None:
+            count = check_count(
+                "n_components", self.n_components, count, "the lowest rank of a view"
+            )
+        self.correlations_, components = canonical(spans, check_amount("ridge", self.ridge), count)
+        return self._keep(spans, components)
+
+    def score(self, X: ArrayLike, y: object = None) -> float:
+        """The correlation between the views' scores, averaged over components and pairs."""
+        scores = np.array(self._scores(X), dtype=np.float64)
+        scores -= scores.mean(axis=1, keepdims=True)
+        scores *= reciprocal(np.linalg.norm(scores, axis=1, keepdims=True))
+        pairs = np.tensordot(scores, scores, axes=([1, 2], [1, 2])) / self.n_components_
+        return float(pairs[np.triu_indices(len(pairs), 1)].mean())
+
+
+class MultiviewLDA(_SharedSpace):
+    """Multi-view discriminant analysis (Kan, Shan, Zhang, Lao and Chen 2012).
+
+    Fisher's criterion on the scores of all views pooled: a class gathers in one place, whichever
+    view it is seen in. Each view is centred on its own mean. One sample per class is enough.
+
+    Parameters are as in `MultiviewCCA`; there is at most one component less than the classes.
+    ``separations_`` holds each component's ratio of between-class to within-class scatter.
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        view_sizes: Sequence[int] | None = None,
+        ridge: float = 1.0,
+    ) -> None:
+        self.n_components = n_components
+        self.view_sizes = view_sizes
+        self.ridge = ridge
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn from samples that have every view, and their labels."""
+        spans = self._spans_of(X)
+        self.classes_, codes = encode_labels(y, len(spans[0].table))
+        count = min(len(self.classes_) - 1, self.n_features_in_)
+        if self.n_components is not None:
+            limit = f"{len(self.classes_)} classes, n_features={self.n_features_in_}"
+            count = check_count("n_components", self.n_components, count, limit)
+        ridge = check_amount("ridge", self.ridge)
+        self.separations_, components = discriminants(spans, codes, ridge, count)
+        return self._keep(spans, components)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags

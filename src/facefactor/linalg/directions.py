@@ -1,0 +1,126 @@
+"""Directions that separate classes, or on which views agree, found in each view's `Span`.
+
+In its own principal axes a view's scatter is diagonal, with or without a ridge. So each
+generalised eigenproblem here becomes an ordinary one by a division.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.linalg import eigh
+
+from facefactor.linalg.arrays import Array
+from facefactor.linalg.eigen import column_signs
+from facefactor.linalg.gram import leading_eigenpairs
+from facefactor.linalg.span import Span
+
+
+def class_means(samples: Array, codes: Array) -> Array:
+    """The mean of the samples (n, ...) with each code 0, 1, ..."""
+    return np.stack([samples[codes == code].mean(axis=0) for code in range(codes.max() + 1)])
+
+
+def discriminants(
+    spans: Sequence[Span], codes: Array, ridge: float, count: int
+) -> tuple[Array, list[Array]]:
+    """Fisher's directions: the largest ratios of between-class to within-class scatter + ridge.
+
+    With several views, all their projections are pooled in one space (Kan et al. 2012). If a span
+    has several rows for each code, they are the rows of an image (Li and Yuan 2005). Returns the
+    ratios (count,) and each view's directions (count, p), scaled to unit within-class variance.
+    """
+    sizes, total = np.bincount(codes), _scatter(spans, ridge)
+    if not len(total):
+        raise ValueError("Expected samples that differ, but all are the same.")
+    scores = np.hstack([span.scores for span in spans]) / np.sqrt(total)
+    means = class_means(scores.reshape(len(codes), -1, len(total)), codes)
+    between = (means * np.sqrt(sizes / len(spans))[:, None, None]).reshape(-1, len(total))
+    _, roots, vectors = np.linalg.svd(between, full_matrices=False)
+    found = min(count, int(np.count_nonzero(roots > 1e-7 * roots[0])))
+    shares = np.pad(roots[:found] ** 2, (0, count - found))
+    within = np.maximum(1 - shares, 1e-12)
+    freedom = max(1, len(codes) * len(spans) - len(sizes)) * means.shape[1]
+    directions = np.pad(vectors[:found].T, ((0, 0), (0, count - found))) / np.sqrt(total)[:, None]
+    return shares / within, _signed_shares(spans, directions * np.sqrt(freedom / within))
+
+
+def canonical(spans: Sequence[Span], ridge: float, count: int) -> tuple[Array, list[Array]]:
+    """The directions whose summed covariance between views is largest (Kettenring 1971).
+
+    Returns the regularised correlations (count,), averaged over pairs of views and largest first,
+    and each view's directions (count, p).
+    """
+    scale = _scatter(spans, ridge) ** -0.5
+    parts = _parts(spans)
+    correlations = np.eye(len(scale))
+    for i, first in enumerate(spans):
+        for j, second in enumerate(spans[:i]):
+            block = first.scores.T @ second.scores * np.outer(scale[parts[i]], scale[parts[j]])
+            correlations[parts[i], parts[j]], correlations[parts[j], parts[i]] = block, block.T
+    values, vectors = leading_eigenpairs(correlations, count, 0)
+    length = np.sqrt(len(spans) * (len(spans[0].table) - 1))
+    return (values - 1) / (len(spans) - 1), _signed_shares(spans, vectors * scale[:, None] * length)
+
+
+def regression(spans: Sequence[Span], targets: Array, ridge: float) -> list[Array]:
+    """Each view's ridge-regression weights (k, p) for centred ``targets`` (n, k)."""
+    scale = _scatter(spans, ridge) ** -0.5
+    scores = np.hstack([span.scores for span in spans]) * scale
+    normal = scores.T @ scores
+    np.fill_diagonal(normal, 1)
+    weights = np.linalg.lstsq(normal, scores.T @ targets, rcond=1e-12)[0] * scale[:, None]
+    return _shares(spans, weights)
+
+
+def proximal_planes(
+    spans: Sequence[Span], codes: Array, ridge: float, agreement: float
+) -> tuple[list[Array], Array]:
+    """For each class, the planes fᵥ(x) = wᵥ·(x - meanᵥ) + bᵥ, one in each view, that minimise
+
+        (own-class mean of Σ fᵥ² + agreement · mean of Σ (fᵥ - f̄)² + ridge · Σ‖wᵥ‖²)
+        / (other classes' mean of Σ fᵥ²),
+
+    scaled so that the divisor is 1. Returns each view's w (classes, p), and b (views, classes).
+    """
+    n, views = len(codes), len(spans)
+    scale = np.sqrt(n / _scatter(spans, ridge))
+    design = np.hstack([np.hstack([span.scores for span in spans]) * scale, np.ones((n, views))])
+    owner = np.r_[np.repeat(range(views), [len(span.variances) for span in spans]), :views]
+    same_view = owner[:, None] == owner
+    products = design.T @ design
+    penalty = agreement * (products * same_view - products / views) / n
+    # The intercepts get just enough of a ridge to keep the problem definite.
+    ridges = np.array([ridge * span.ridge for span in spans])[owner[:-views]] * scale**2
+    penalty += np.diag(np.r_[ridges, np.zeros(views)] + 1e-10)
+    planes, last = [], len(owner) - 1
+    for code, size in enumerate(np.bincount(codes)):
+        own = design[codes == code]
+        own = own.T @ own * same_view
+        rest = (products * same_view - own) / (n - size)
+        (ratio,), plane = eigh(rest, own / size + penalty, subset_by_index=(last, last))
+        planes.append(plane[:, 0] / np.sqrt(ratio))
+    normals, intercepts = np.split(np.transpose(planes), [-views])
+    return _shares(spans, normals * scale[:, None]), intercepts
+
+
+def _scatter(spans: Sequence[Span], ridge: float) -> Array:
+    """The diagonal of every view's regularised scatter, end to end."""
+    return np.concatenate([(s.variances + ridge * s.ridge) * (len(s.table) - 1) for s in spans])
+
+
+def _parts(spans: Sequence[Span]) -> list[slice]:
+    """Where each view's axes lie among those of all views."""
+    ends = np.cumsum([len(span.variances) for span in spans])
+    return [slice(end - len(span.variances), end) for span, end in zip(spans, ends, strict=True)]
+
+
+def _shares(spans: Sequence[Span], directions: Array) -> list[Array]:
+    """Each view's share of the directions, as rows in its own features."""
+    return [span.lift(directions[part]) for span, part in zip(spans, _parts(spans), strict=True)]
+
+
+def _signed_shares(spans: Sequence[Span], directions: Array) -> list[Array]:
+    """The same, signed so that each direction's largest entry in the first view is positive."""
+    shares = _shares(spans, directions)
+    signs = column_signs(shares[0].T)[:, None]
+    return [share * signs for share in shares]
