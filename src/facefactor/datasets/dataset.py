@@ -4,10 +4,10 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,17 +19,10 @@ from facefactor.images.face import MAX_SIDE, Face, resize, to_grey
 from facefactor.images.folders import named_files
 from facefactor.images.reading import Source, read_image, read_reduced
 from facefactor.linalg.arrays import Array
-
-Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
-"""Given items, what is being done and their count, yields the items and shows how far it is."""
+from facefactor.recognition.enrolled import Progress, silent
 
 NOT_A_FACE = re.compile(r"yaleB\d+_P\d\d(_Ambient\.\w+|.*\.bad)")
 """Yale B comes with unlit frames and damaged files, which no protocol uses."""
-
-
-def quietly(items: Iterable[Any], label: str, total: int) -> Iterable[Any]:
-    """The `Progress` that shows nothing."""
-    return items
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +37,10 @@ class Dataset:
     """Each image at its own size and colour."""
     skipped: Sequence[str] = ()
     """Why each unreadable file was left out."""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.images.shape[1], self.images.shape[2]
 
     @classmethod
     def of(cls, images: ArrayLike, labels: ArrayLike) -> Self:
@@ -61,7 +58,7 @@ def load_images(
     pattern: str | None = None,
     shape: tuple[int, int] | None = None,
     skip_bad: bool = False,
-    progress: Progress = quietly,
+    progress: Progress = silent,
 ) -> Dataset:
     """Load a folder, a CSV list of paths and labels, or a ``.npz`` or ``.mat`` file.
 

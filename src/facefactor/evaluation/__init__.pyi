@@ -1,0 +1,13 @@
+from . import metrics as metrics
+from .comparison import CopyWarning as CopyWarning
+from .comparison import evaluate as evaluate
+from .exploration import explore as explore
+from .galleries import GalleryMethod as GalleryMethod
+from .paper import reproduce as reproduce
+from .protocols import Fold as Fold
+from .protocols import fixed_gallery as fixed_gallery
+from .protocols import kth_photo as kth_photo
+from .protocols import open_set as open_set
+from .protocols import random_photos as random_photos
+from .results import Evaluation as Evaluation
+from .retrieval import similar as similar

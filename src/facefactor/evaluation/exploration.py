@@ -1,0 +1,70 @@
+"""What 2DFA and PCA learn from a data set."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from facefactor.datasets.dataset import Dataset
+from facefactor.errors import DataError
+from facefactor.estimators.pca import PCA
+from facefactor.estimators.two_dimensional import FactorAnalysis2D
+from facefactor.linalg.arrays import Array
+from facefactor.linalg.rotation import RotationName
+
+MAX_IMAGES = 2000
+"""Pictures gain nothing from more, so a larger data set is sampled."""
+STEPS = 1, 2, 5, 10, 20, 40
+
+
+@dataclass(frozen=True, eq=False)
+class Exploration:
+    images: Array
+    labels: Array
+    scree: dict[str, Array]
+    """Each model's shares of variance, largest first."""
+    unrotated: FactorAnalysis2D
+    rotated: FactorAnalysis2D
+    """Like ``unrotated``, with factors of both the columns and the rows."""
+    eigenfaces: Array
+    """(m, rows, cols)"""
+    reconstructions: dict[str, dict[int, Array]]
+    """The first image, as each model rebuilds it from a growing number of components."""
+    maps: dict[str, Array]
+    """(n, 2): the images on the two principal axes of each model's scores."""
+
+
+def explore(data: Dataset, components: int = 6, rotation: RotationName = "varimax") -> Exploration:
+    """Fit 2DFA, before and after rotation, and PCA; `report.exploration_html` shows the result."""
+    if len(data.images) < 3 or not np.ptp(data.images, axis=0).any():
+        raise DataError("Expected at least three images that differ.")
+    if not 1 <= components <= min(data.shape):
+        raise DataError(f"Expected 1 to {min(data.shape)} components, got {components}.")
+    chosen = np.sort(np.random.default_rng(0).permutation(len(data.images))[:MAX_IMAGES])
+    images, first = data.images[chosen], data.images[chosen[:1]]
+
+    unrotated, rotated = (
+        FactorAnalysis2D(components, turn, direction="both").fit(images)
+        for turn in (None, rotation)
+    )
+    whole = FactorAnalysis2D(None, None).fit(images)
+    pca = PCA(min(max(components, *STEPS), len(images) - 1, first.size)).fit(images)
+    weights = pca.transform(images)
+
+    rebuilt: dict[str, dict[int, Array]] = {"2DFA": {}, "PCA": {}}
+    for m in STEPS:
+        if m <= min(whole.n_components_, pca.n_components_):
+            rebuilt["2DFA"][m] = FactorAnalysis2D(m, None).fit(images).reconstruct(first)[0]
+            leading = weights[:1] * (np.arange(pca.n_components_) < m)
+            rebuilt["PCA"][m] = pca.inverse_transform(leading).reshape(data.shape)
+
+    scores = FactorAnalysis2D(components, rotation).fit_transform(images)
+    return Exploration(
+        images,
+        data.labels[chosen],
+        {"2DFA": whole.explained_variance_ratio_, "PCA": pca.explained_variance_ratio_},
+        unrotated,
+        rotated,
+        pca.components_[:components].reshape(-1, *data.shape),
+        rebuilt,
+        {"2DFA": PCA(2).fit_transform(scores), "PCA": weights[:, :2]},
+    )
