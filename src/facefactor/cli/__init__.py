@@ -7,11 +7,16 @@ import click
 COMMANDS = {
     "demo": "demo",
     "enroll": "gallery",
-    "identify": "gallery",
-    "verify": "gallery",
+    "identify": "identify",
+    "verify": "identify",
     "list": "gallery",
     "remove": "gallery",
+    "switch": "gallery",
+    "evaluate": "evaluate",
     "reproduce": "reproduce",
+    "explore": "explore",
+    "separate": "separate",
+    "similar": "similar",
 }
 """The module of each command. They load on demand, so that none pays for another's imports."""
 

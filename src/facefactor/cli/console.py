@@ -19,8 +19,8 @@ def note(message: object) -> None:
 
 
 def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
-    """Yield the items, with a progress bar if stderr is a terminal."""
-    if not sys.stderr.isatty():
+    """Yield the items, with a progress bar if there are several and stderr is a terminal."""
+    if total in (0, 1) or not sys.stderr.isatty():
         yield from items
         return
     from rich.console import Console

@@ -77,7 +77,7 @@ def rotate(
 
 
 def _unit_rows(loadings: Array) -> Array:
-    """Kaiser's normalisation. A row of zeros or rounding noise has no direction, and is left out."""
+    """Kaiser's normalisation. A row of zeros or rounding noise has no direction and is left out."""
     lengths = np.linalg.norm(loadings, axis=1)
     real = lengths > 1e-12 * lengths.max()
     unit: Array = loadings[real] / lengths[real, None]

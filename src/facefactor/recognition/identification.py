@@ -1,0 +1,124 @@
+"""From photos to answers: find the faces, rank the people, decide."""
+
+import os
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from facefactor.errors import ImageError, NotEnrolledError
+from facefactor.images.detection import Found, find_faces
+from facefactor.images.reading import Source
+from facefactor.recognition import methods, store
+from facefactor.recognition.database import Database
+from facefactor.recognition.enrolled import Enrolled, Progress, silent
+from facefactor.recognition.matcher import Matcher
+from facefactor.recognition.results import Candidate, Identification
+
+
+@dataclass(frozen=True)
+class Question:
+    top: int
+    false_accept_rate: float
+    claim: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.top < 1:
+            raise ValueError(f"Expected top of 1 or more, got {self.top!r}.")
+        if not 0 < self.false_accept_rate < 1:
+            raise ValueError(
+                f"Expected a false_accept_rate between 0 and 1, got {self.false_accept_rate!r}."
+            )
+
+    def ask(self, identifier: "Identifier", photos: Sequence[Source]) -> list[list[Identification]]:
+        return identifier.identify(photos, self)
+
+
+class Identifier:
+    """Holds the gallery's method ready, and builds it again whenever the gallery has changed."""
+
+    def __init__(
+        self,
+        database: Database,
+        models: str | None,
+        views: Sequence[methods.View],
+        progress: Progress = silent,
+    ) -> None:
+        self._database, self._models, self._views = database, models, views
+        self._progress = progress
+        self._ready: tuple[Enrolled, Matcher | None] | None = None
+        self._lock = threading.Lock()
+
+    def settings(self) -> store.Settings:
+        return store.settings_of(self._database)
+
+    def current(self) -> tuple[Enrolled, Matcher | None]:
+        """Who is enrolled now, and the method built on them; None if there is nobody."""
+        with self._lock:
+            while (settings := self.settings()).revision != self._revision():
+                enrolled = Enrolled(self._database, settings.revision, self._progress)
+                with store.unless_changed(self._database, settings.revision):
+                    build = methods.prepare(settings, self._models, self._views)
+                    self._ready = enrolled, build(enrolled) if enrolled else None
+            assert self._ready
+            return self._ready
+
+    def identify(self, photos: Sequence[Source], question: Question) -> list[list[Identification]]:
+        """The answers for each photo. A bad photo gets an error as its answer."""
+        cropped = self.settings().cropped
+        found: list[list[Found] | ImageError] = []
+        for photo in photos:
+            try:
+                found.append(find_faces(photo, cropped=cropped))
+            except ImageError as error:
+                found.append(error)
+        faces = [face for faces in found if isinstance(faces, list) for face in faces]
+        answers = iter(self.decide(faces, question))
+        results = []
+        for path, outcome in zip(map(path_of, photos), found, strict=True):
+            if isinstance(outcome, ImageError):
+                results.append([Identification(path, "error", message=str(outcome))])
+            else:
+                named = [replace(next(answers), path=path) for _ in outcome]
+                results.append(named or [Identification(path, "no_face")])
+        return results
+
+    def decide(self, faces: Sequence[Found], question: Question) -> list[Identification]:
+        """The answer for each face."""
+        while True:
+            enrolled, matcher = self.current()
+            if question.claim is not None and question.claim not in enrolled.names:
+                raise NotEnrolledError(f"{self._database.label}: {question.claim} is not enrolled")
+            if not (matcher and faces):
+                return [Identification(None, "unknown", box=found.box) for found in faces]
+            claim = None if question.claim is None else enrolled.names.index(question.claim)
+            top = min(question.top, len(enrolled.names))
+            with store.unless_changed(self._database, enrolled.revision):
+                rankings = matcher.rank([found.face for found in faces], top, claim)
+                break
+
+        answers = []
+        for found, ranking in zip(faces, rankings, strict=True):
+            names = [enrolled.names[person] for person in ranking.people.tolist()]
+            candidates = tuple(map(Candidate, names, ranking.scores.tolist()))
+            chance = float(ranking.stranger_chance)
+            name = names[0] if chance <= question.false_accept_rate else None
+            status: Literal["unknown", "match"] = "unknown" if name is None else "match"
+            answers.append(Identification(None, status, name, found.box, candidates, chance))
+        return answers
+
+    def _revision(self) -> int | None:
+        return self._ready[0].revision if self._ready else None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A cluster's worker gets a copy of the gallery, and keeps it in memory."""
+        with self._database.read() as connection:
+            return _restore, (connection.serialize(), self._models, self._views)
+
+
+def _restore(snapshot: bytes, models: str | None, views: Sequence[methods.View]) -> Identifier:
+    return Identifier(Database(None, snapshot), models, views)
+
+
+def path_of(photo: Source) -> str | None:
+    return os.fspath(photo) if isinstance(photo, str | os.PathLike) else None

@@ -1,0 +1,143 @@
+"""A gallery's truth: its settings, and each photo's name and crop."""
+
+import hashlib
+import io
+import sqlite3
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import astuple, dataclass
+from typing import Self
+
+import numpy as np
+from PIL import Image
+
+from facefactor.errors import GalleryError
+from facefactor.images.face import Face
+from facefactor.recognition.database import Database
+
+
+@dataclass(frozen=True)
+class Settings:
+    cropped: bool
+    method: str
+    models: str | None
+    revision: int = 0
+    """Goes up with every change to the settings or the photos."""
+
+
+@dataclass(frozen=True, eq=False)
+class Crop:
+    """A face as it is stored."""
+
+    digest: bytes
+    frame: tuple[int, int, int, int]
+    png: bytes
+
+    @classmethod
+    def of(cls, face: Face) -> Self:
+        file = io.BytesIO()
+        Image.fromarray(face.pixels).save(file, "PNG", compress_level=3)
+        return cls(digest(face), face.frame, file.getvalue())
+
+
+class ChangedError(Exception):
+    """A photo was removed while it was being read, so the reader must start again."""
+
+
+def digest(face: Face) -> bytes:
+    """A hash of the pixels, not of the PNG, whose bytes depend on the encoder."""
+    header = np.array([*face.frame, *face.pixels.shape], "<i4")
+    return hashlib.sha256(header.tobytes() + face.pixels.tobytes()).digest()
+
+
+def read_settings(connection: sqlite3.Connection) -> Settings | None:
+    row = connection.execute("SELECT cropped, method, models, revision FROM gallery").fetchone()
+    return Settings(bool(row[0]), *row[1:]) if row else None
+
+
+def settings_of(database: Database) -> Settings:
+    """The settings of a gallery that must exist."""
+    if not database.exists():
+        raise GalleryError(f"{database.label}: no such gallery; enrol someone to make it")
+    with database.read() as connection:
+        settings = read_settings(connection)
+    if settings is None:
+        raise database.damaged()
+    return settings
+
+
+@contextmanager
+def unless_changed(database: Database, revision: int) -> Iterator[None]:
+    """Give up a block quietly if another process removes a photo that it was about to read."""
+    try:
+        yield
+    except ChangedError:
+        if settings_of(database).revision == revision:
+            raise database.damaged() from None
+
+
+def write_settings(connection: sqlite3.Connection, settings: Settings) -> None:
+    """Store the settings as a new revision."""
+    connection.execute("DELETE FROM gallery")
+    connection.execute("INSERT INTO gallery VALUES (?, ?, ?, ? + 1)", astuple(settings))
+
+
+def count_photos(connection: sqlite3.Connection) -> dict[str, int]:
+    query = "SELECT name, count(*) FROM photos WHERE name NOT NULL GROUP BY name ORDER BY name"
+    return dict(connection.execute(query))
+
+
+def list_photos(connection: sqlite3.Connection) -> list[tuple[int, str | None, bytes]]:
+    """Each photo's id, name and digest, in an order that ignores the order of enrolment."""
+    query = "SELECT id, name, digest FROM photos ORDER BY digest, name"
+    return connection.execute(query).fetchall()
+
+
+def add_photo(connection: sqlite3.Connection, name: str | None, crop: Crop) -> list[str | None]:
+    """Add a photo unless ``name`` has it, and return who had it before. None is the background."""
+    query = "SELECT name FROM photos WHERE digest = ? ORDER BY name"
+    owners = [owner for (owner,) in connection.execute(query, (crop.digest,))]
+    if name not in owners:
+        insert = "INSERT INTO photos (name, digest) VALUES (?, ?)"
+        photo = connection.execute(insert, (name, crop.digest)).lastrowid
+        row = photo, *crop.frame, crop.png
+        connection.execute("INSERT INTO crops VALUES (?, ?, ?, ?, ?, ?)", row)
+    return owners
+
+
+def erase_photos(
+    connection: sqlite3.Connection, name: str | None, keep: Collection[bytes] = ()
+) -> int:
+    """Delete a person's photos, their copies in the background and all that was fitted on them."""
+    rows = connection.execute("SELECT digest FROM photos WHERE name IS ?", (name,))
+    doomed = [(photo, name) for (photo,) in rows if photo not in keep]
+    delete = "DELETE FROM photos WHERE digest = ? AND (name = ? OR name IS NULL)"
+    connection.executemany(delete, doomed)
+    if doomed:
+        # A subspace and the other faces are enough to rebuild a face that helped to fit it.
+        connection.execute("DELETE FROM derived WHERE fingerprint != ''")
+    return len(doomed)
+
+
+def read_faces(database: Database, photos: Sequence[tuple[int, str | None, bytes]]) -> list[Face]:
+    """Decode the crops of rows from `list_photos`, and check them against their digests."""
+    query = """SELECT x, y, width, height, png
+        FROM photos LEFT JOIN crops ON photo = id WHERE id = ?"""
+    with database.read() as connection:
+        rows = [connection.execute(query, photo[:1]).fetchone() for photo in photos]
+    if None in rows:
+        raise ChangedError
+    faces = []
+    for (_, name, expected), row in zip(photos, rows, strict=True):
+        try:
+            face = Face(np.asarray(Image.open(io.BytesIO(row[4]), formats=["PNG"])), row[:4])
+            intact = digest(face) == expected
+        except Exception:  # on damaged data, a decoder raises almost any type
+            intact = False
+        if not intact:
+            raise GalleryError(
+                f"{database.label}: a photo of {name or 'the background'} is damaged; "
+                "remove and enrol them again, or restore the gallery from a copy"
+            )
+        faces.append(face)
+    return faces
