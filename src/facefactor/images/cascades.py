@@ -18,10 +18,12 @@ from facefactor.images.pose import Pose, mean_pose
 from facefactor.linalg.arrays import Array
 
 STRICT, EAGER = "frontalface_alt2", "frontalface_default"
-TILTS = (0, -18, 18)
+WINDOW = 20
+"""The strict cascade's width in pixels."""
+TILTS = (0, -20, 20)
 """Degrees. A cascade forgives about ten degrees and a fifth in size, so sizes can take turns."""
-SURE, LIKELY = 10, 5
-"""The votes that make a face anywhere, and in the middle of a photo that shows no other."""
+VOTES = 10
+"""So many make a face. A hit on an eye counts half."""
 EYES = (-0.182 - 0.101j, 0.182 - 0.101j)
 """Where the eyes lie in a face's square, in widths from its centre."""
 
@@ -30,21 +32,20 @@ _loaded = threading.local()
 
 def locate(grey: Array, smallest: float) -> list[Pose]:
     """The faces in a grey uint8 image that are at least about ``smallest`` pixels wide."""
-    rows, cols = grey.shape
-    faces = _confirm(grey, _scan(grey, STRICT, smallest, 1.1), SURE, [])
-    # A portrait's subject deserves a second look, and a search for large faces costs little.
-    middle = Pose(complex(cols, rows) / 2, 0.3 * min(rows, cols))
-    if not any(map(middle.overlaps, faces)):
-        hits = _scan(grey, EAGER, max(smallest, middle.width), 1.04)
-        central = list(filter(middle.overlaps, hits))
-        faces = _confirm(grey, central, SURE if faces else LIKELY, faces)
+    votes = _confirm(grey, _scan(grey, smallest))
+    middle = complex(*grey.shape[::-1]) / 2
+    if all(abs(face.centre - middle) > 0.25 * face.width for face in votes):
+        votes |= _confirm(grey, _scan_middle(grey, Pose(middle, 0.3 * min(grey.shape))))
+    faces: list[Pose] = []
+    for face in sorted(votes, key=lambda face: -votes[face]):
+        if face.width > 0.75 * smallest and not any(map(face.overlaps, faces)):
+            faces.append(face)
     return faces
 
 
-def _scan(grey: Array, name: str, width: float, growth: float) -> list[Pose]:
+def _scan(grey: Array, width: float) -> list[Pose]:
     """The hits in the whole image, for faces from ``width`` upwards."""
     rows, cols = grey.shape
-    window = _cascade(name).getOriginalWindowSize()[0]
     tilts = cycle(TILTS)
     hits = []
     while width < 1.2 * min(rows, cols):
@@ -52,34 +53,48 @@ def _scan(grey: Array, name: str, width: float, growth: float) -> list[Pose]:
         cos, sin = abs(pose.span.real) / width, abs(pose.span.imag) / width
         sides = rows * cos + cols * sin, cols * cos + rows * sin
         # A face may stick out a little, but none fits in the tips of a tilted image's corners.
-        high, wide = (int(window * (side / width + 0.2 - sin)) for side in sides)
-        hits += _hits(name, pose.cut(grey, window, (high, wide)), pose, window, 1, 1)
-        width *= growth
+        high, wide = (int(WINDOW * (side / width + 0.2 - sin)) for side in sides)
+        hits += _hits(STRICT, pose.cut(grey, WINDOW, (high, wide)), pose, WINDOW, 1, 1)
+        width *= 1.125
     return hits
 
 
-def _confirm(grey: Array, hits: list[Pose], needed: int, known: list[Pose]) -> list[Pose]:
-    """The ``known`` faces, and the new ones among the hits that win the ``needed`` votes."""
-    faces = list(known)
-    for guess in _groups(hits):
-        if not any(map(guess.overlaps, faces)) and (votes := _sweep(grey, guess)):
-            face, eye_votes = _by_eyes(grey, mean_pose(votes))
-            if len(votes) + eye_votes / 2 >= needed and not any(map(face.overlaps, faces)):
-                faces.append(face)
+def _scan_middle(grey: Array, least: Pose) -> list[Pose]:
+    """A close look where a portrait's subject would be, for caps, glasses and turned heads."""
+    return [
+        hit
+        for pose in map(least.turned, TILTS)
+        for hit in _hits(EAGER, _stretch(pose.cut(grey, 48, (128, 128))), pose, 48, 1, 2.6)
+        if abs(hit.centre - least.centre) < 0.4 * hit.width
+    ]
+
+
+def _confirm(grey: Array, hits: list[Pose]) -> dict[Pose, float]:
+    """The faces among the hits, each with its votes."""
+    faces: dict[Pose, float] = {}
+    for group in _groups(hits):
+        guess = mean_pose(group)
+        if any(guess.overlaps(face) and guess.width < 1.5 * face.width for face in faces):
+            continue
+        group += _sweep(grey, guess)
+        if len(group) > 2:
+            face, eye_hits = align_eyes(grey, mean_pose(group))
+            if (votes := len(group) + eye_hits / 2) >= VOTES:
+                faces[face] = votes
     return faces
 
 
-def _groups(hits: list[Pose]) -> list[Pose]:
-    """The mean of each group of similar hits, largest group first."""
+def _groups(hits: list[Pose]) -> list[list[Pose]]:
+    """Hits of similar place and size together, largest group first."""
     groups: list[list[Pose]] = []
-    for hit in reversed(hits):  # from wide to narrow
+    for hit in sorted(hits, key=lambda hit: -hit.width):
         for group in groups:
             if abs(group[0].centre - hit.centre) < 0.25 * group[0].width < 0.4 * hit.width:
                 group.append(hit)
                 break
         else:
             groups.append([hit])
-    return [mean_pose(group) for group in sorted(groups, key=len, reverse=True)]
+    return sorted(groups, key=len, reverse=True)
 
 
 def _sweep(grey: Array, guess: Pose) -> list[Pose]:
@@ -98,7 +113,7 @@ def _sweep(grey: Array, guess: Pose) -> list[Pose]:
     return hits
 
 
-def _by_eyes(grey: Array, face: Pose) -> tuple[Pose, int]:
+def align_eyes(grey: Array, face: Pose) -> tuple[Pose, int]:
     """The pose moved onto the eyes, and the number of hits on them."""
     eyes, votes = [], 0
     for eye, name in zip(EYES, ("righteye_2splits", "lefteye_2splits"), strict=True):
