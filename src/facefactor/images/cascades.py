@@ -14,6 +14,7 @@ import cv2
 import numpy as np
 
 from facefactor.errors import FaceFactorError
+from facefactor.images.face import to_grey
 from facefactor.images.pose import Pose, mean_pose
 from facefactor.linalg.arrays import Array
 
@@ -43,6 +44,20 @@ def locate(grey: Array, smallest: float) -> list[Pose]:
     return faces
 
 
+def align_eyes(image: Array, face: Pose) -> tuple[Pose, int]:
+    """The pose moved onto the eyes, and the number of hits on them."""
+    eyes, votes = [], 0
+    for eye, name in zip(EYES, ("righteye_2splits", "lefteye_2splits"), strict=True):
+        pose = Pose(face.at(eye - 0.026j), face.span)  # these cascades take in the brow
+        hits = _hits(name, image, pose, 100, (48, 48), (0.17, 0.34))
+        # The expected place counts as two votes, so a stray hit moves it little.
+        eyes.append(face.at(eye) + sum(hit.centre - pose.centre for hit in hits) / (len(hits) + 2))
+        votes += len(hits)
+    span = (eyes[1] - eyes[0]) / (EYES[1] - EYES[0])
+    span *= (face.width / abs(span)) ** 0.3  # eyes draw together as the head turns
+    return Pose((sum(eyes) - span * sum(EYES)) / 2, span), votes
+
+
 def _scan(grey: Array, width: float) -> list[Pose]:
     """The hits in the whole image, for faces from ``width`` upwards."""
     rows, cols = grey.shape
@@ -54,7 +69,7 @@ def _scan(grey: Array, width: float) -> list[Pose]:
         sides = rows * cos + cols * sin, cols * cos + rows * sin
         # A face may stick out a little, but none fits in the tips of a tilted image's corners.
         high, wide = (int(WINDOW * (side / width + 0.2 - sin)) for side in sides)
-        hits += _hits(STRICT, pose.cut(grey, WINDOW, (high, wide)), pose, WINDOW, 1, 1)
+        hits += _hits(STRICT, grey, pose, WINDOW, (high, wide), (1, 1))
         width *= 1.125
     return hits
 
@@ -64,7 +79,7 @@ def _scan_middle(grey: Array, least: Pose) -> list[Pose]:
     return [
         hit
         for pose in map(least.turned, TILTS)
-        for hit in _hits(EAGER, _stretch(pose.cut(grey, 48, (128, 128))), pose, 48, 1, 2.6)
+        for hit in _hits(EAGER, grey, pose, 48, (128, 128), (1, 2.6))
         if abs(hit.centre - least.centre) < 0.4 * hit.width
     ]
 
@@ -99,42 +114,27 @@ def _groups(hits: list[Pose]) -> list[list[Pose]]:
 
 def _sweep(grey: Array, guess: Pose) -> list[Pose]:
     """The hits near a guess, tilting it each way until they stop."""
-
-    def look(tilt: float) -> list[Pose]:
-        pose = guess.turned(tilt)
-        return _hits(STRICT, _stretch(pose.cut(grey, 32, (48, 48))), pose, 32, 0.8, 1.27)
-
-    hits = look(0)
-    for side in (-1, 1):
-        for tilt in (10, 20, 30, 40):
-            if not (more := look(side * tilt)):
+    hits = []
+    for tilts in (0,), (-10, -20, -30, -40), (10, 20, 30, 40):
+        for tilt in tilts:
+            if not (more := _hits(STRICT, grey, guess.turned(tilt), 32, (48, 48), (0.8, 1.27))):
                 break
             hits += more
     return hits
 
 
-def align_eyes(grey: Array, face: Pose) -> tuple[Pose, int]:
-    """The pose moved onto the eyes, and the number of hits on them."""
-    eyes, votes = [], 0
-    for eye, name in zip(EYES, ("righteye_2splits", "lefteye_2splits"), strict=True):
-        pose = Pose(face.at(eye - 0.026j), face.span)  # these cascades take in the brow
-        hits = _hits(name, _stretch(pose.cut(grey, 100, (48, 48))), pose, 100, 0.17, 0.34)
-        # The expected place counts as two votes, so a stray hit moves it little.
-        eyes.append(face.at(eye) + sum(hit.centre - pose.centre for hit in hits) / (len(hits) + 2))
-        votes += len(hits)
-    span = (eyes[1] - eyes[0]) / (EYES[1] - EYES[0])
-    span *= (face.width / abs(span)) ** 0.3  # eyes draw together as the head turns
-    return Pose((sum(eyes) - span * sum(EYES)) / 2, span), votes
-
-
-def _stretch(patch: Array) -> Array:
-    """Use the whole range of greys: OpenCV passes over windows of low contrast."""
-    return cv2.normalize(patch, patch, 0, 255, cv2.NORM_MINMAX)
-
-
-def _hits(name: str, patch: Array, pose: Pose, width: int, low: float, high: float) -> list[Pose]:
-    """Every window of ``low`` to ``high`` widths that fires in ``pose.cut(image, width, ...)``."""
-    least, most = round(low * width), round(high * width)
+def _hits(
+    name: str,
+    image: Array,
+    pose: Pose,
+    width: int,
+    shape: tuple[int, int],
+    sizes: tuple[float, float],
+) -> list[Pose]:
+    """The windows that fire in ``pose.cut(image, width, shape)``, of ``sizes`` times that width."""
+    patch = to_grey(pose.cut(image, width, shape))
+    cv2.normalize(patch, patch, 0, 255, cv2.NORM_MINMAX)  # OpenCV skips windows of low contrast
+    least, most = (round(size * width) for size in sizes)
     boxes = _cascade(name).detectMultiScale(patch, 1.1, 0, 0, (least, least), (most, most))
     middle = complex(*patch.shape[::-1]) / 2
     return [

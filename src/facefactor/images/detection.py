@@ -6,7 +6,7 @@ from math import ceil, exp
 import cv2
 
 from facefactor.errors import NoFaceError
-from facefactor.images.cascades import locate
+from facefactor.images.cascades import align_eyes, locate
 from facefactor.images.face import MAX_SIDE, Face, resize, to_grey
 from facefactor.images.pose import Pose
 from facefactor.images.reading import Source, describe, read_reduced
@@ -73,13 +73,17 @@ def _search(source: Source, cropped: bool) -> tuple[list[Found], tuple[int, int]
     scale = max(grey.shape) / side
     smallest = max(SMALLEST_PIXELS, SMALLEST_SHARE * side)
     poses = [pose.scaled(1 / scale) for pose in locate(grey, smallest * scale)]
-    poses.sort(key=lambda pose: -pose.width)
     if poses:
-        wanted = min(side, ceil(side * DETAIL / poses[-1].width))
+        wanted = min(side, ceil(side * DETAIL / min(pose.width for pose in poses)))
         if wanted > max(pixels.shape[:2]):
             pixels = read_reduced(source, wanted)[0]
     scale = max(pixels.shape[:2]) / side
-    return [Found(_box(pose, shape), _crop(pixels, pose.scaled(scale))) for pose in poses], shape
+    # The eyes once more, now from a better start and in full detail.
+    poses = [align_eyes(pixels, pose.scaled(scale))[0] for pose in poses]
+    poses.sort(key=lambda pose: -pose.width)
+    return [
+        Found(_box(pose.scaled(1 / scale), shape), _crop(pixels, pose)) for pose in poses
+    ], shape
 
 
 def _box(pose: Pose, shape: tuple[int, int]) -> tuple[int, int, int, int]:
