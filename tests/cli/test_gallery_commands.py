@@ -1,0 +1,151 @@
+import csv
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from PIL import Image
+
+from facefactor.cli import main
+
+PROBE = "probes/person 03.png"
+
+
+def run(*arguments, status=0):
+    result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def answers(*arguments, status=0):
+    output = run("identify", *arguments, "--json", status=status).stdout
+    return [json.loads(line) for line in output.splitlines()]
+
+
+@pytest.fixture(autouse=True)
+def enrolled(portrait_folders):
+    return run("enroll", "people.db", "enrolled", "--cropped", "--method", "2dfa")
+
+
+def test_the_main_job(enrolled, portraits):
+    assert enrolled.stdout == "Enrolled 24 photos of 24 people.\n"
+    lines = answers("people.db", "probes", "--top", "2")
+    assert [line["name"] for line in lines] == list(portraits)
+    best, _ = lines[3].pop("candidates")
+    assert lines[3] == {
+        "path": PROBE,
+        "status": "match",
+        "name": "person 03",
+        "box": [0, 0, 92, 112],
+    }
+    assert list(best) == ["name", "score"]
+    assert run("identify", "people.db", PROBE).stdout == f"{PROBE}: person 03\n"
+
+
+def test_bad_files_do_not_stop_a_batch():
+    Path("empty.png").touch()
+    lines = answers("people.db", "empty.png", "missing.png", PROBE, status=1)
+    assert [line["status"] for line in lines] == ["error", "error", "match"]
+    assert lines[0]["message"].startswith("empty.png: ")
+    result = run("enroll", "people.db", "empty.png", PROBE, status=1)
+    assert result.stderr.count("\n") == 1
+    assert "person 03\t2\n" in run("list", "people.db").stdout
+
+
+def test_adding_replacing_and_removing():
+    assert "1 already there" in run("enroll", "people.db", "enrolled/person 03.png").stdout
+    twin = run("enroll", "people.db", "enrolled/person 03.png", "--name", "twin")
+    assert "also enrolled as person 03" in twin.stderr
+    run("enroll", "people.db", PROBE, "--replace")
+    assert "nobody" in run("remove", "people.db", "nobody", "twin", status=1).stderr
+    assert run("list", "people.db").stdout == "".join(f"person {n:02}\t1\n" for n in range(24))
+
+
+def test_background_photos_are_not_people():
+    run("enroll", "one.db", PROBE, "--cropped", "--background", "enrolled")
+    assert run("list", "one.db").stdout == "person 03\t1\n"
+    size = Path("one.db").stat().st_size
+    run("remove", "one.db", "--background")
+    assert Path("one.db").stat().st_size < size / 2
+
+
+def test_verify_exits_like_cmp():
+    assert run("verify", "people.db", "person 03", PROBE).stdout.startswith("same")
+    assert run("verify", "people.db", "person 04", PROBE, status=1).stdout.startswith("different")
+    run("verify", "people.db", "nobody", PROBE, status=2)
+    run("verify", "people.db", "person 03", "missing.png", status=2)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["identify", "typo.db", PROBE],
+        ["list", "typo.db"],
+        ["remove", "typo.db", "person 03"],
+        ["switch", "typo.db", "2dfa"],
+        ["enroll", "enrolled", PROBE],
+        ["enroll", "people.db", PROBE, "--method", "multiview"],
+        ["identify", "people.db", PROBE, "--json", "--csv"],
+        ["identify", "people.db", PROBE, "--false-accept-rate", "nan"],
+    ],
+)
+def test_wrong_usage_changes_nothing(arguments):
+    content = Path("people.db").read_bytes()
+    assert run(*arguments, status=2).stdout == ""
+    assert sorted(path.name for path in Path().iterdir()) == ["enrolled", "people.db", "probes"]
+    assert Path("people.db").read_bytes() == content
+
+
+def test_text_stays_text():
+    run("enroll", "people.db", PROBE, "--name", "=1+1")
+    Path(PROBE).rename("\x1b[2J.png")
+    assert run("identify", "people.db", "\x1b[2J.png").stdout == "\\x1b[2J.png: =1+1\n"
+    [row] = csv.DictReader(run("identify", "people.db", "\x1b[2J.png", "--csv").stdout.splitlines())
+    assert row["name"] == row["candidate_1"] == "'=1+1"
+    assert float(row["score_1"]) > float(row["score_2"])
+
+
+def test_annotating_overwrites_nothing():
+    content = Path(PROBE).read_bytes()
+    run("identify", "people.db", PROBE, "--annotate", "probes")
+    assert Path(PROBE).read_bytes() == content
+    drawn = np.asarray(Image.open("probes/person 03-2.png"))
+    assert (drawn[..., 0] != drawn[..., 2]).any()
+
+
+def test_uncropped_photos(portraits):
+    def scene(*photos):
+        return Image.fromarray(np.hstack([np.pad(p, 50, constant_values=110) for p in photos]))
+
+    names = list(portraits)[:6]
+    for name in names:
+        scene(portraits[name][0]).save(f"{name}.png")
+    scene(portraits[names[0]][1], portraits[names[1]][1]).save("pair.png")
+    Image.new("L", (200, 200)).save("wall.png")
+    run("enroll", "scenes.db", *(f"{name}.png" for name in names))
+    assert "--cropped" in run("enroll", "scenes.db", "wall.png", status=1).stderr
+    *pair, wall = answers("scenes.db", "pair.png", "wall.png")
+    assert [a["candidates"][0]["name"] for a in sorted(pair, key=lambda a: a["box"])] == names[:2]
+    assert (wall["status"], wall["box"], wall["candidates"]) == ("no_face", None, [])
+
+
+@pytest.mark.parametrize("method", ["2dfa", "multiview"])
+def test_identify_imports_nothing_heavy(method):
+    run("switch", "people.db", method)
+    command = [
+        sys.executable,
+        "-X",
+        "importtime",
+        "-m",
+        "facefactor",
+        "identify",
+        "people.db",
+        PROBE,
+    ]
+    report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    loaded = {line.split("|")[-1].strip() for line in report.splitlines()}
+    assert "numpy" in loaded
+    assert not loaded & {"sklearn", "scipy", "matplotlib", "dask", "numba", "dlib", "rich"}

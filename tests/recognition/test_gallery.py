@@ -1,0 +1,183 @@
+import unicodedata
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from facefactor import Gallery
+from facefactor.errors import GalleryError, ImageError, NoFaceError, NotEnrolledError
+from facefactor.recognition import enrolled
+
+
+@pytest.fixture(params=["2dfa", "multiview"])
+def method(request):
+    return request.param
+
+
+def filled(pairs, method="2dfa", path=None):
+    gallery = Gallery(path, cropped=True, method=method)
+    gallery.enroll_many(pairs)
+    return gallery
+
+
+def first_photos(portraits):
+    return [(name, photos[0]) for name, photos in portraits.items()]
+
+
+def counts(gallery):
+    return {person.name: person.photos for person in gallery.list()}
+
+
+def test_names_the_enrolled_and_not_strangers(portraits, method):
+    known, strangers = list(portraits)[:16], list(portraits)[16:]
+    gallery = filled(first_photos(portraits)[:16], method)
+    for name in known:
+        [answer] = gallery.identify(portraits[name][1], top=3)
+        assert (answer.status, answer.name, answer.box) == ("match", name, (0, 0, 92, 112))
+        scores = [candidate.score for candidate in answer.candidates]
+        assert len(scores) == 3
+        assert scores == sorted(scores, reverse=True)
+    answers = [gallery.identify(portraits[name][1])[0] for name in strangers]
+    assert sum(answer.status == "unknown" and answer.name is None for answer in answers) >= 7
+    assert all(len(answer.candidates) == 5 for answer in answers)
+
+
+def test_verify(portraits, method):
+    gallery = filled(first_photos(portraits), method)
+    assert gallery.verify("person 03", portraits["person 03"][1])
+    assert not gallery.verify("person 03", portraits["person 04"][1])
+    with pytest.raises(NotEnrolledError, match="nobody"):
+        gallery.verify("nobody", portraits["person 03"][1])
+
+
+def test_mixed_sizes_and_colour(portraits, method):
+    sizes = np.random.default_rng(0).uniform(0.7, 5, len(portraits))
+    pairs = [
+        (name, Image.fromarray(photo).convert("RGB").resize((int(92 * size), int(112 * size))))
+        for (name, photo), size in zip(first_photos(portraits), sizes, strict=True)
+    ]
+    results = filled(pairs, method).identify_many(photos[1] for photos in portraits.values())
+    assert [answer.candidates[0].name for [answer] in results] == list(portraits)
+
+
+def test_results_ignore_the_order_of_enrolment_and_the_batch(portraits, method, monkeypatch):
+    monkeypatch.setattr(enrolled, "SAMPLE", 10)
+    pairs = first_photos(portraits)
+    probes = [photo for photos in portraits.values() for photo in photos[1:]]
+    expected = list(filled(pairs, method).identify_many(probes))
+
+    gradual = Gallery(cropped=True, method=method)
+    for step, number in enumerate(np.random.default_rng(0).permutation(len(pairs))):
+        gradual.enroll(*pairs[number])
+        if step % 4 == 2:
+            gradual.prepare()
+    assert [gradual.identify(probe) for probe in probes] == expected
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_any_history_matches_a_simple_model(portraits, tmp_path, seed):
+    rng, path = np.random.default_rng(seed), tmp_path / "people.db"
+    gallery, model = (
+        filled([("person 00", portraits["person 00"][0])], path=path),
+        {"person 00": {0}},
+    )
+    probe = portraits["person 01"][2]
+    for _ in range(30):
+        name, photo = f"person 0{rng.integers(6)}", int(rng.integers(3))
+        action = rng.choice(["add", "add", "replace", "remove", "reopen"])
+        if action == "reopen":
+            gallery.close()
+            gallery = Gallery(path)
+        elif action != "remove":
+            gallery.enroll(name, portraits[name][photo], replace=action == "replace")
+            model[name] = {photo} | (model.get(name, set()) if action == "add" else set())
+        elif model.pop(name, None):
+            gallery.remove(name)
+        assert counts(gallery) == {name: len(photos) for name, photos in model.items()}
+        if model:
+            fresh = filled([(name, portraits[name][k]) for name in model for k in model[name]])
+            assert gallery.identify(probe) == fresh.identify(probe)
+
+
+def test_the_same_photo_is_kept_once_and_pointed_out_under_another_name(portraits):
+    gallery, photo = Gallery(cropped=True), portraits["person 00"][0]
+    results = gallery.enroll_many([("b", photo), ("a", photo), ("b", photo)])
+    assert [(result.name, result.status, result.also_named) for result in results] == [
+        ("b", "added", ("a",)),
+        ("a", "added", ()),
+        ("b", "present", ("a",)),
+    ]
+
+
+def test_a_name_is_text_with_one_spelling(portraits):
+    gallery, photos = Gallery(cropped=True), portraits["person 00"]
+    gallery.enroll("Zoë", photos[0])
+    gallery.enroll(unicodedata.normalize("NFD", " Zoë"), photos[1])
+    for name in ["x'); DROP TABLE photos; --", "李明", "007"]:
+        gallery.enroll(name, photos[2])
+    assert counts(gallery) == {"007": 1, "Zoë": 2, "x'); DROP TABLE photos; --": 1, "李明": 1}
+    for name in [" ", "a\nb", "x" * 256, "\udcff"]:
+        with pytest.raises(GalleryError, match="a name needs"):
+            gallery.enroll(name, photos[0])
+
+
+def test_a_bad_photo_loses_nothing(portraits):
+    photos = portraits["person 00"]
+    gallery = filled([("a", photos[0])])
+    with pytest.raises(ImageError, match=r"missing\.png"):
+        gallery.enroll("a", photos[1], "missing.png", replace=True)
+    with pytest.raises(NoFaceError, match="blank"):
+        gallery.enroll("a", photos[1] * 0, replace=True)
+    assert gallery.enroll("a", photos[0])[0].status == "present"
+    gallery.enroll_many([("a", photos[1]), ("a", b"junk")], replace=True)
+    assert counts(gallery) == {"a": 2}
+
+
+@pytest.mark.usefixtures("portrait_folders")
+def test_the_first_enrolment_fixes_the_settings_until_a_switch():
+    with Gallery("people.db", cropped=True, method="2dfa") as gallery:
+        gallery.enroll_many("enrolled")
+    for settings, message in [({"cropped": False}, "cropped"), ({"method": "multiview"}, "2dfa")]:
+        with pytest.raises(GalleryError, match=message):
+            Gallery("people.db", **settings)
+    with Gallery("people.db") as gallery:
+        assert (gallery.cropped, gallery.method) == (True, "2dfa")
+        gallery.switch("multiview")
+    probe = "probes/person 05.png"
+    assert Gallery("people.db").identify(probe) == filled("enrolled", "multiview").identify(probe)
+
+
+@pytest.mark.usefixtures("portrait_folders")
+def test_nothing_but_an_enrolment_makes_a_file():
+    with Gallery("typo.db", cropped=True) as gallery:
+        assert gallery.list() == []
+        assert gallery.enroll_many([("a", "missing.png")])[0].status == "error"
+        for call in (gallery.identify, gallery.identify_many, gallery.remove):
+            with pytest.raises(GalleryError, match=r"typo\.db: no such gallery"):
+                call("probes/person 00.png")
+    assert not Path("typo.db").exists()
+
+
+def test_an_emptied_gallery_knows_nobody(portraits):
+    gallery = filled(first_photos(portraits)[:1])
+    gallery.remove("person 00")
+    [answer] = gallery.identify(portraits["person 00"][0])
+    assert (answer.status, answer.candidates) == ("unknown", ())
+
+
+def test_one_more_person_does_not_reproject_everyone(portraits, monkeypatch):
+    monkeypatch.setattr(enrolled, "SAMPLE", 2)
+    pairs, decoded = first_photos(portraits), []
+    gallery = filled(pairs[:12])
+    gallery.prepare()
+    faces = enrolled.Enrolled.faces
+    monkeypatch.setattr(
+        enrolled.Enrolled,
+        "faces",
+        lambda self, some: decoded.append(len(some)) or faces(self, some),
+    )
+    for pair in pairs[12:]:
+        gallery.enroll(*pair)
+        gallery.prepare()
+    assert decoded.count(1) >= 8
