@@ -1,12 +1,14 @@
 """2DFA and 2DPCA: subspaces of the columns or rows of images, which stay matrices."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_array, check_is_fitted
 
+from facefactor.estimators import chunked
 from facefactor.estimators.base import FLOATS, SampleTransformer
 from facefactor.linalg import factors
 from facefactor.linalg.arrays import Array, float_type
@@ -48,7 +50,10 @@ class Subspace2D(SampleTransformer):
     unit_columns: bool
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
-        """Learn from a stack (n, rows, cols), or from flattened images of ``image_shape``."""
+        """Learn from a stack (n, rows, cols), or from flattened images of ``image_shape``.
+
+        A memory-mapped file or a Dask array is read a piece at a time.
+        """
         return self._solve(self._measure(X, reset=True, ensure_min_samples=2))
 
     def partial_fit(self, X: ArrayLike, y: object = None) -> Self:
@@ -58,13 +63,20 @@ class Subspace2D(SampleTransformer):
         return self._solve(self.moments_ + self._measure(X, reset=False))
 
     def transform(self, X: ArrayLike) -> Array:
-        """Each image's matrix of scores, of shape ``score_shape_``, flattened row by row."""
+        """Each image's matrix of scores, of shape ``score_shape_``, flattened row by row.
+
+        A Dask array gives a Dask array, which is not computed yet.
+        """
+        if chunked.is_chunked(X):
+            self._images(chunked.head(X), reset=False)
+            return chunked.map_rows(type(self).transform, self, X, self._n_features_out)
         stack = self._images(X, reset=False)
         first, second = self._subspaces()
         unit_columns = self._scales(stack)
         scores = factors.project(
             stack, self.moments_.mean, first.weights, unit_columns=unit_columns
         )
+        _require_finite(scores)
         if second:
             scores = second.weights.T.astype(scores.dtype) @ scores
         return self._oriented(scores).reshape(len(stack), -1)
@@ -103,7 +115,7 @@ class Subspace2D(SampleTransformer):
             raise ValueError(
                 f"Expected direction 'columns', 'rows' or 'both', got {self.direction!r}."
             )
-        stack = self._stack(X, reset=reset, dtype=PIXELS, **checks)
+        stack = self._stack(X, reset=reset, dtype=PIXELS, ensure_all_finite=False, **checks)
         if max(stack.shape[1:]) > MAX_SIDE:
             raise ValueError(
                 f"Expected images of at most {MAX_SIDE} pixels a side, got {stack.shape[1:]}. "
@@ -120,11 +132,15 @@ class Subspace2D(SampleTransformer):
         return self.unit_columns and stack.shape[1] > 1
 
     def _measure(self, X: ArrayLike, *, reset: bool, **checks: int) -> Moments:
-        stack = self._images(X, reset=reset, **checks)
+        stack = self._images(chunked.head(X) if chunked.is_chunked(X) else X, reset=reset, **checks)
         if reset:
             self._dtype = float_type(stack)
+        if chunked.is_chunked(X):
+            return chunked.total(partial(type(self)._measure, reset=False), self, X)
         both = self.direction == "both"
-        return factors.image_moments(stack, unit_columns=self._scales(stack), rows=both)
+        moments = factors.image_moments(stack, unit_columns=self._scales(stack), rows=both)
+        _require_finite(moments.scatter)
+        return moments
 
     def _solve(self, moments: Moments) -> Self:
         wanted = self.n_components
@@ -165,6 +181,12 @@ class Subspace2D(SampleTransformer):
     def _subspaces(self) -> tuple[Subspace, Subspace | None]:
         first, *rest = (part for part in (self.columns_, self.rows_) if part)
         return first, rest[0] if rest else None
+
+
+def _require_finite(result: Array) -> None:
+    """A bad pixel always shows in the result, which is far quicker to check than the images."""
+    if not np.isfinite(result).all():
+        raise ValueError("Expected finite pixels, but the input contains NaN or infinity.")
 
 
 class FactorAnalysis2D(Subspace2D):

@@ -11,9 +11,10 @@ from typing import Literal
 import numpy as np
 from numpy.typing import DTypeLike
 
-from facefactor.linalg.arrays import Array, blocks, float_type, reciprocal
+from facefactor.linalg.arrays import CACHE_ITEMS, Array, blocks, float_type, reciprocal
 from facefactor.linalg.eigen import eigenpairs
 from facefactor.linalg.moments import Moments
+from facefactor.linalg.parallel import parallel_map
 
 Scores = Literal["paper", "least-squares"]
 
@@ -27,11 +28,17 @@ def scale_columns(stack: Array) -> Array:
 
 def image_moments(stack: Array, *, unit_columns: bool, rows: bool = False) -> Moments:
     """Equations 2 and 3: the mean image and the sum of YᵀY. Scaling comes before centring."""
-    parts = (stack[block] for block in blocks(len(stack), stack[0].size))
-    return reduce(
-        add,
-        (Moments.of(scale_columns(part) if unit_columns else part, rows=rows) for part in parts),
-    )
+
+    @np.errstate(invalid="ignore")
+    def measure(images: Array) -> Moments:
+        return Moments.of(scale_columns(images) if unit_columns else images, rows=rows)
+
+    def measure_task(stack: Array, task: slice) -> Moments:
+        images = stack[task]
+        parts = blocks(len(images), stack[0].size, 2 * CACHE_ITEMS)
+        return reduce(add, (measure(images[part]) for part in parts))
+
+    return reduce(add, parallel_map(measure_task, _tasks(stack), shared=stack))
 
 
 def spectrum(scatter: Array, count: int, dtype: DTypeLike = np.float64) -> tuple[Array, Array]:
@@ -67,13 +74,24 @@ def project(stack: Array, mean: Array, weights: Array, *, unit_columns: bool) ->
     dtype = float_type(stack)
     offset, weights = (mean @ weights).astype(dtype), weights.astype(dtype)
     scores = np.empty((len(stack), *offset.shape), dtype)
-    for block in blocks(len(stack), mean.size):
-        part = stack[block].astype(dtype, copy=False)
-        # Scaling the weights and centring the scores gives Y·W without ever writing Y.
-        scaled = _inverse_lengths(part)[:, :, None] * weights if unit_columns else weights
-        np.matmul(part, scaled, out=scores[block])
-        scores[block] -= offset
+
+    @np.errstate(invalid="ignore")
+    def project_task(stack: Array, task: slice) -> None:
+        images, out = stack[task], scores[task]
+        for part in blocks(len(images), mean.size):
+            some = images[part].astype(dtype, copy=False)
+            # Scaling the weights and centring the scores gives Y·W without ever writing Y.
+            scaled = _inverse_lengths(some)[:, :, None] * weights if unit_columns else weights
+            np.matmul(some, scaled, out=out[part])
+            out[part] -= offset
+
+    list(parallel_map(project_task, _tasks(stack), shared=stack))
     return scores
+
+
+def _tasks(stack: Array) -> list[slice]:
+    """A thread's share of a stack. It ignores the number of cores, and so does the rounding."""
+    return blocks(len(stack), stack[0].size, 16 * CACHE_ITEMS)
 
 
 def _inverse_lengths(stack: Array) -> Array:

@@ -1,10 +1,11 @@
 """Run a function over many items, on this machine's cores or on a Dask cluster."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -13,6 +14,9 @@ from facefactor.errors import FaceFactorError
 Item = TypeVar("Item")
 Shared = TypeVar("Shared")
 Result = TypeVar("Result")
+
+_CORES_FREE = threading.Lock()
+"""Held by the one map that is using threads. A map inside it, or beside it, is a plain loop."""
 
 
 def parallel_map(
@@ -29,34 +33,46 @@ def parallel_map(
     """
     items = iter(items)
     first = list(islice(items, 2))
-    if len(first) < 2 and scheduler is None:
-        yield from (function(shared, item) for item in first)
-        return
-    pool = _cluster(function, shared, scheduler) if scheduler else _threads(function, shared)
-    with pool as (submit, width):
-        running: deque[Any] = deque()
-        for item in chain(first, items):
-            running.append(submit(item))
-            if len(running) > 2 * width:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
+    items = chain(first, items)
+    if scheduler:
+        with _cluster(function, shared, scheduler) as (submit, width):
+            yield from _in_order(submit, items, width)
+    elif len(first) > 1 and cores() > 1 and _CORES_FREE.acquire(blocking=False):
+        from concurrent.futures import ThreadPoolExecutor
+
+        try:
+            # Every core is busy already, so BLAS's own threads would only get in the way.
+            with _blas().limit(limits=1), ThreadPoolExecutor(cores()) as pool:
+                submit = partial(pool.submit, partial(function, shared))
+                yield from _in_order(submit, items, cores())
+        finally:
+            _CORES_FREE.release()
+    else:
+        yield from (function(shared, item) for item in items)
 
 
 def cores() -> int:
-    """How many cores this process may use."""
+    """How many cores to use: all that this process may, or ``OMP_NUM_THREADS``."""
+    if (limit := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
+        return max(1, int(limit))
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-@contextmanager
-def _threads(function: Callable[..., Any], shared: Any) -> Iterator[tuple[Callable[..., Any], int]]:
-    from concurrent.futures import ThreadPoolExecutor
+def _in_order(submit: Callable[[Item], Any], items: Iterable[Item], width: int) -> Iterator[Any]:
+    running: deque[Any] = deque()
+    for item in items:
+        running.append(submit(item))
+        if len(running) > 2 * width:
+            yield running.popleft().result()
+    while running:
+        yield running.popleft().result()
 
-    from threadpoolctl import threadpool_limits
 
-    # Every core is busy already, so BLAS's own threads would only get in the way.
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(cores()) as pool:
-        yield partial(pool.submit, function, shared), cores()
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
 
 
 @contextmanager
@@ -72,4 +88,7 @@ def _cluster(
     with Client(address, set_as_default=False) as client:
         # As a task, unlike scattered data, it can be sent again if its worker dies.
         held = client.compute(delayed(shared, traverse=False))
-        yield partial(client.submit, function, held, pure=False), sum(client.nthreads().values())
+        yield (
+            partial(client.submit, function, held, pure=False),
+            max(1, sum(client.nthreads().values())),
+        )

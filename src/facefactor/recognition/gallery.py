@@ -17,7 +17,7 @@ from facefactor.linalg.parallel import parallel_map
 from facefactor.recognition import enrolment, methods, store
 from facefactor.recognition.database import Database
 from facefactor.recognition.enrolled import Progress, silent
-from facefactor.recognition.identification import Identifier, Question, path_of
+from facefactor.recognition.identification import Identifier, Question, path_of, uploaded
 from facefactor.recognition.results import Enrolment, Identification, Person
 
 Location = str | os.PathLike[str]
@@ -134,7 +134,8 @@ class Gallery:
         """
         question = Question(top, false_accept_rate)
         self.prepare()
-        remaining, size = iter(_listed(photos)), CROPS_PER_TASK if self.cropped else 1
+        remaining = map(uploaded, _listed(photos)) if scheduler else iter(_listed(photos))
+        size = CROPS_PER_TASK if self.cropped else 1
         tasks = iter(lambda: list(islice(remaining, size)), [])
         done = parallel_map(question.ask, tasks, shared=self._identifier, scheduler=scheduler)
         return (answers for task in done for answers in task)

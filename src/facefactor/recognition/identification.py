@@ -4,11 +4,12 @@ import os
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Literal
 
 from facefactor.errors import ImageError, NotEnrolledError
 from facefactor.images.detection import Found, find_faces
-from facefactor.images.reading import Source
+from facefactor.images.reading import Source, read_image
 from facefactor.recognition import methods, store
 from facefactor.recognition.database import Database
 from facefactor.recognition.enrolled import Enrolled, Progress, silent
@@ -66,12 +67,7 @@ class Identifier:
     def identify(self, photos: Sequence[Source], question: Question) -> list[list[Identification]]:
         """The answers for each photo. A bad photo gets an error as its answer."""
         cropped = self.settings().cropped
-        found: list[list[Found] | ImageError] = []
-        for photo in photos:
-            try:
-                found.append(find_faces(photo, cropped=cropped))
-            except ImageError as error:
-                found.append(error)
+        found = [_faces_in(photo, cropped) for photo in photos]
         faces = [face for faces in found if isinstance(faces, list) for face in faces]
         answers = iter(self.decide(faces, question))
         results = []
@@ -120,5 +116,38 @@ def _restore(snapshot: bytes, models: str | None, views: Sequence[methods.View])
     return Identifier(Database(None, snapshot), models, views)
 
 
+class Upload(bytes):
+    """A file's content, for a worker that cannot see this machine's files."""
+
+    filename: str
+    error: ImageError | None = None
+
+
+def uploaded(photo: Source) -> Source:
+    if not isinstance(photo, str | os.PathLike):
+        return photo
+    upload = Upload()
+    try:
+        if os.access(photo, os.R_OK) and Path(photo).is_file():
+            upload = Upload(Path(photo).read_bytes())
+        else:
+            read_image(photo)  # which says why not
+    except ImageError as error:
+        upload.error = error
+    upload.filename = os.fspath(photo)
+    return upload
+
+
 def path_of(photo: Source) -> str | None:
+    if isinstance(photo, Upload):
+        return photo.filename
     return os.fspath(photo) if isinstance(photo, str | os.PathLike) else None
+
+
+def _faces_in(photo: Source, cropped: bool) -> list[Found] | ImageError:
+    if isinstance(photo, Upload) and photo.error:
+        return photo.error
+    try:
+        return find_faces(photo, cropped=cropped)
+    except ImageError as error:
+        return error
