@@ -9,7 +9,15 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from facefactor.cli.console import note, progress, reporting_errors
-from facefactor.cli.experiment import PAGES, Output, data_options, load, print_table, write_page
+from facefactor.cli.experiment import (
+    PAGES,
+    Output,
+    data_options,
+    load,
+    print_table,
+    spare,
+    write_page,
+)
 
 if TYPE_CHECKING:
     from facefactor.datasets import Dataset
@@ -63,8 +71,7 @@ def evaluate(data: Path, pattern: str | None, shape: tuple[int, int] | None, **g
     with reporting_errors():
         methods, components = _methods(**given)
         dataset = load(data, pattern, shape)
-        if given["predictions"] and given["predictions"].resolve() == data.resolve():
-            raise click.UsageError("--predictions would overwrite DATA.")
+        spare(given["predictions"], [data])
         with warnings.catch_warnings(action="ignore", category=evaluation.CopyWarning):
             found = evaluation.evaluate(
                 dataset,

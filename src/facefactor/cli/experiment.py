@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -61,6 +61,14 @@ def load(path: Path, pattern: str | None, shape: tuple[int, int] | None) -> "Dat
     for message in data.skipped:
         note(f"Skipped {message}")
     return data
+
+
+def spare(output: Path | None, inputs: Iterable[object]) -> None:
+    """Refuse to write over a file that the command reads."""
+    if output and output.exists():
+        files = (file for file in inputs if isinstance(file, Path) and file.exists())
+        if any(map(output.samefile, files)):
+            raise click.UsageError(f"That would overwrite the input {printable(output)}.")
 
 
 def print_table(table: "Table") -> None:

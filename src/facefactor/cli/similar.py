@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from facefactor.cli.console import note, reporting_errors
-from facefactor.cli.experiment import PICTURES, Output, data_options, load, print_table
+from facefactor.cli.experiment import PICTURES, Output, data_options, load, print_table, spare
 from facefactor.errors import DataError, ImageError
 
 
@@ -46,6 +46,7 @@ def similar(
     with reporting_errors():
         dataset = load(data, pattern, shape)
         files, images = dict.fromkeys(f for query in queries for f in image_files(query)), {}
+        spare(sheet, [*dataset.originals, *files])
         for file in files:
             try:
                 images[str(file)] = read_grey(file, dataset.shape)

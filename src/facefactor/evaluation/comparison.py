@@ -20,9 +20,10 @@ from facefactor.linalg.index import Index
 from facefactor.linalg.parallel import parallel_map
 from facefactor.recognition.enrolled import Progress, silent
 
+Components = Iterable[int] | Mapping[str, Iterable[int]]
 Plan = Sequence[tuple[str, Method, Sequence[int | None]]]
 
-COPY_TOLERANCE = 0.01
+COPY_TOLERANCE = 0.025
 """Thumbnails that differ by less than this share of their contrast show one photo."""
 
 
@@ -35,7 +36,7 @@ def evaluate(
     methods: Sequence[str] | Mapping[str, Any] = DEFAULTS,
     folds: Sequence[Fold] | None = None,
     *,
-    components: Iterable[int] | Mapping[str, Iterable[int]] = (),
+    components: Components = (),
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> Evaluation:
@@ -48,22 +49,16 @@ def evaluate(
     """
     folds = kth_photo(data.labels) if folds is None else folds
     _check(data, folds)
-    titled = methods if isinstance(methods, Mapping) else {name: name for name in methods}
-    if not isinstance(components, Mapping):
-        components = dict.fromkeys(titled, tuple(components))
-    plan = []
-    for title, given in titled.items():
-        method, counts = as_method(given), sorted(set(map(int, components.get(title, ()))))
-        if counts and counts[0] < 1:
-            raise DataError(f"Expected at least 1 component, got {counts[0]}.")
-        plan.append((title, method, method.settings(counts)))
-
+    plan = _plan(methods if isinstance(methods, Mapping) else {n: n for n in methods}, components)
     notes = _copies(data, folds)
     for note in notes:
         warnings.warn(note, CopyWarning, stacklevel=2)
     shared = (_for_workers(data, plan) if scheduler else data), plan
     running = parallel_map(_run_fold, folds, shared=shared, scheduler=scheduler)
-    trials = zip(*progress(running, "Evaluating", len(folds)), strict=True)
+    with warnings.catch_warnings():
+        # scikit-learn takes one image per class for a sign of regression, at every fit.
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        trials = zip(*progress(running, "Evaluating", len(folds)), strict=True)
     results = [Result(title, m, next(trials)) for title, _, counts in plan for m in counts]
     for result in results:
         if missed := sum(int(np.isinf(trial.ranks).sum()) for trial in result.trials):
@@ -72,6 +67,22 @@ def evaluate(
                 "enrolled photos, show no usable face."
             )
     return Evaluation(data, folds, results, notes)
+
+
+def _plan(methods: Mapping[str, Any], components: Components) -> Plan:
+    if not methods:
+        raise DataError("Expected at least one method.")
+    if not isinstance(components, Mapping):
+        components = dict.fromkeys(methods, tuple(components))
+    if unknown := components.keys() - methods.keys():
+        raise DataError(f"Got components for {', '.join(unknown)}, which is not being compared.")
+    plan = []
+    for title, given in methods.items():
+        method, counts = as_method(given), sorted(set(map(int, components.get(title, ()))))
+        if counts and counts[0] < 1:
+            raise DataError(f"Expected at least 1 component, got {counts[0]}.")
+        plan.append((title, method, method.settings(counts)))
+    return plan
 
 
 def _run_fold(shared: tuple[Dataset, Plan], fold: Fold) -> list[Trial]:
@@ -121,10 +132,14 @@ def _copies(data: Dataset, folds: Sequence[Fold]) -> list[str]:
         same = distances[:, 0] <= limits[fold.probes]
         pairs.update(zip(fold.probes[same], fold.gallery[nearest[same, 0]], strict=True))
     notes = [
-        f"The probe {data.names[probe]} is a copy of the enrolled {data.names[enrolled]}."
+        f"The probe {data.names[probe]} looks like a copy of the enrolled {data.names[enrolled]}."
         for probe, enrolled in pairs.items()
     ]
-    return notes if len(notes) <= 5 else [*notes[:4], f"{len(notes) - 4} more probes are copies."]
+    return (
+        notes
+        if len(notes) <= 5
+        else [*notes[:4], f"{len(notes) - 4} more probes look like copies."]
+    )
 
 
 def _for_workers(data: Dataset, plan: Plan) -> Dataset:

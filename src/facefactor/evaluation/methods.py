@@ -12,7 +12,6 @@ from facefactor.evaluation.galleries import GalleryMethod
 from facefactor.evaluation.split import Method, Split
 from facefactor.linalg import factors
 from facefactor.linalg.arrays import Array
-from facefactor.linalg.eigen import count_components
 from facefactor.linalg.rotation import RotationName, rotate
 
 
@@ -67,7 +66,7 @@ class Columns(Projection):
     def _decompose(self, split: Split, most: int | None) -> tuple[Array, Array, list[Array]]:
         moments = factors.image_moments(split.gallery, unit_columns=self.unit_columns)
         values, axes = factors.spectrum(moments.scatter, moments.count, np.dtype(float))
-        most = count_components(most, values, f"the images have {len(values)} columns")
+        _at_most(most, len(values), f"the images have {len(values)} columns")
         values, axes = values[:most], axes[:, :most]
         stacks = [
             factors.project(stack, moments.mean, axes, unit_columns=self.unit_columns)
@@ -87,9 +86,8 @@ class Eigenfaces(Projection):
         from facefactor.linalg.span import Span, project
 
         tables = [stack.reshape(len(stack), -1) for stack in (split.gallery, split.probes)]
-        if most:
-            limit = "{} enrolled images of {} pixels".format(*tables[0].shape)
-            count_components(most, np.ones(min(tables[0].shape)), limit)
+        limit = "{} images of {} pixels are enrolled".format(*tables[0].shape)
+        _at_most(most, min(tables[0].shape), limit)
         span = Span.of(tables[0], most or 100)
         axes = span.lift(np.eye(len(span.variances), most or max(1, len(span.variances))))
         return [project(table, span.mean, axes).astype(np.float32) for table in tables]
@@ -126,6 +124,11 @@ def as_method(method: Any) -> Method:
     from facefactor.evaluation.pipelines import EstimatorMethod
 
     return EstimatorMethod(method)
+
+
+def _at_most(m: int | None, limit: int, reason: str) -> None:
+    if m and m > limit:
+        raise ValueError(f"{m} components are too many, as {reason}")
 
 
 def _resolve(name: str) -> Any:

@@ -49,12 +49,9 @@ class Reproduction:
 
     def figure_1(self, count: int = 4) -> list[Mistake]:
         """Faces of different people that 2DFA gets right and 2DPCA gets wrong, each at its best."""
-        evaluation, labels = self.evaluation, self.evaluation.data.labels
-        ours = max(map(evaluation.best, METHODS[1:]), key=lambda result: result.rank1)
-        found: dict[str, Mistake] = {}
-        for mistake in evaluation.mistakes(evaluation.best(METHODS[0]), 25 * count, solved_by=ours):
-            found.setdefault(labels[mistake.probe], mistake)
-        return list(found.values())[:count]
+        baseline, *rotations = map(self.evaluation.best, METHODS)
+        ours = max(rotations, key=lambda result: result.rank1)
+        return self.evaluation.mistakes(baseline, count, solved_by=ours)
 
 
 def reproduce(folder: str | os.PathLike[str], *, progress: Progress = silent) -> Reproduction:

@@ -28,7 +28,6 @@ class Trial:
     scores: Array
     """(probes,): the best class's."""
     equal_error_rate: float
-    area: float
     roc: Array
     """The true accept rate at `FALSE_ACCEPT_RATES`, over every probe against every class."""
     open_set: Array | None
@@ -48,7 +47,7 @@ class Trial:
             named = np.where(ranks == 1, best, -np.inf)[known]
             open_set = metrics.ROC.of(named, best[~known]).at(FALSE_ACCEPT_RATES)
         guesses = np.where(best > -np.inf, examples[first], -1)
-        curves = roc.equal_error_rate, roc.area, roc.at(FALSE_ACCEPT_RATES), open_set
+        curves = roc.equal_error_rate, roc.at(FALSE_ACCEPT_RATES), open_set
         return cls(ranks, guesses, best, *curves, seconds, size)
 
     @property
@@ -107,7 +106,7 @@ class Mistake:
     probe: int
     taken_for: int
     enrolled: int
-    rank: float
+    rank: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,25 +126,32 @@ class Evaluation:
         return max(self.methods[method], key=lambda result: result.rank1)
 
     def baseline(self, result: Result) -> Result | None:
-        """What a result is tested against: the first method, at the same m if it has several."""
-        first = [r for r in self.results if r.method == self.results[0].method]
-        alike = [r for r in first if len(first) == 1 or r.components == result.components]
-        return alike[0] if alike and result not in first else None
+        """What a result is tested against: the first method at the same m, or else at its best."""
+        first = self.results[0].method
+        if result.method == first:
+            return None
+        alike = (r for r in self.methods[first] if r.components == result.components)
+        return next(alike, None) or self.best(first)
 
     def mistakes(
         self, result: Result, count: int = 6, solved_by: Result | None = None
     ) -> list[Mistake]:
-        """The probes whose own class ranked lowest; or only those that another result got right."""
-        worst: dict[int, Mistake] = {}
-        for k, (fold, trial) in enumerate(zip(self.folds, result.trials, strict=True)):
+        """The probes whose own class ranked lowest, one a class.
+
+        With ``solved_by``, only those that this other result got right.
+        """
+        labels, wrong = self.data.labels, []
+        for k, trial in enumerate(result.trials):
             wanted = solved_by.trials[k].ranks == 1 if solved_by else True
-            wrong = np.flatnonzero((trial.ranks > 1) & np.isfinite(trial.ranks) & wanted)
-            for i in wrong[np.argsort(-trial.ranks[wrong], kind="stable")[:count]]:
-                probe, rank = int(fold.probes[i]), float(trial.ranks[i])
-                own = fold.gallery[self.data.labels[fold.gallery] == self.data.labels[probe]]
-                if probe not in worst or rank > worst[probe].rank:
-                    worst[probe] = Mistake(probe, int(trial.guesses[i]), int(own[0]), rank)
-        return sorted(worst.values(), key=lambda mistake: -mistake.rank)[:count]
+            missed = np.flatnonzero((trial.ranks > 1) & np.isfinite(trial.ranks) & wanted)
+            wrong += [(int(trial.ranks[i]), k, i) for i in missed]
+        worst: dict[str, Mistake] = {}
+        for rank, k, i in sorted(wrong, reverse=True):
+            probe, gallery = int(self.folds[k].probes[i]), self.folds[k].gallery
+            if len(worst) < count and labels[probe] not in worst:
+                own = int(gallery[labels[gallery] == labels[probe]][0])
+                worst[labels[probe]] = Mistake(probe, int(result.trials[k].guesses[i]), own, rank)
+        return list(worst.values())
 
     def summary(self) -> Iterator[dict[str, Any]]:
         """A flat record of each result, fit for CSV, JSON or a data frame."""
@@ -158,8 +164,8 @@ class Evaluation:
                 "spread": result.spread,
                 "rank5": float(result.cmc[4]),
                 "equal_error_rate": result.mean("equal_error_rate"),
-                "roc_area": result.mean("area"),
                 "identified_at_1pct": open_set and open_set[ONE_PERCENT],
+                "baseline": baseline and str(baseline),
                 "p_value": baseline and result.p_value(baseline),
                 "seconds": result.mean("seconds"),
                 "template_bytes": round(result.mean("template_bytes")),

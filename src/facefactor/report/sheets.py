@@ -86,7 +86,7 @@ def mistakes_sheet(data: Dataset, mistakes: Sequence[Mistake]) -> Figure:
     )
 
 
-def similar_sheet(data: Dataset, queries: Sequence[Array], found: Array) -> Figure:
+def similar_sheet(data: Dataset, queries: Sequence[Array] | Array, found: Array) -> Figure:
     """A row for each grey query, followed by the images at the indices that `similar` found."""
     return contact_sheet(
         [

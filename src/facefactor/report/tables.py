@@ -56,11 +56,13 @@ def results_table(evaluation: Evaluation) -> Table:
         ]
         for record in records
     ]
+    first = evaluation.results[0].method
+    against = f"{first} at the same m, or else its best" if evaluation.methods[first][1:] else first
     legend = {
         "spread": "±: standard " + ("deviation over folds." if several else "error."),
         "equal_error_rate": "EER: equal error rate.",
         "identified_at_1pct": "At 1% FA: named rightly when 1% of strangers are accepted.",
-        "p_value": f"p: {_test(evaluation)} of rank-1 against {evaluation.results[0].method}.",
+        "p_value": f"p: {_test(evaluation)} of rank-1 against {against}.",
         "template_bytes": "Bytes: kept for each enrolled image.",
     }
     caption = " ".join(text for key, text in legend.items() if key in shown)
@@ -70,7 +72,7 @@ def results_table(evaluation: Evaluation) -> Table:
 def mistakes_table(evaluation: Evaluation, count: int = 3) -> Table:
     data = evaluation.data
     rows = [
-        [str(result), data.names[m.probe], *data.labels[[m.probe, m.taken_for]], f"{m.rank:.0f}"]
+        [str(result), data.names[m.probe], *data.labels[[m.probe, m.taken_for]], str(m.rank)]
         for result in map(evaluation.best, evaluation.methods)
         for m in evaluation.mistakes(result, count)
     ]
@@ -81,18 +83,13 @@ def mistakes_table(evaluation: Evaluation, count: int = 3) -> Table:
 def paper_tables(reproduction: Reproduction) -> list[Table]:
     """Our rates beside the paper's, and 2DFA tested against both readings of 2DPCA."""
     evaluation = reproduction.evaluation
-    names = [*METHODS, "2dpca"]
     rates = []
-    for results in zip(*(evaluation.methods[name] for name in names), strict=True):
-        printed = dict(
-            zip(METHODS, reproduction.published.get(results[0].components or 0, ()), strict=False)
-        )
-        cells = [
-            f"{100 * r.rank1:.2f} "
-            + (f"({printed[r.method]:.2f})" if r.method in printed else " " * 7)
-            for r in results
-        ]
-        rates.append([str(results[0].components), *cells[:-1], cells[-1].strip()])
+    for *results, plain in zip(*evaluation.methods.values(), strict=True):
+        printed = reproduction.published.get(plain.components or 0)
+        cells = [str(plain.components)]
+        for i, result in enumerate(results):
+            cells += f"{100 * result.rank1:.2f}", f"{printed[i]:.2f}" if printed else ""
+        rates.append([*cells, f"{100 * plain.rank1:.2f}"])
     tests = [
         [str(a), str(b), f"{100 * (a.rank1 - b.rank1):+.2f}", f"{a.p_value(b):.2g}"]
         for b in map(evaluation.best, ("2dpca-unit", "2dpca"))
@@ -101,9 +98,9 @@ def paper_tables(reproduction: Reproduction) -> list[Table]:
     return [
         Table(
             reproduction.title,
-            ["m", *names],
+            ["m", *(title for name in METHODS for title in (name, "paper")), "2dpca"],
             rates,
-            "Rank-1 in per cent, with the paper's in brackets. 2dpca-unit scales each column to "
+            "Rank-1 in per cent, ours and then the paper's. 2dpca-unit scales each column to "
             "unit length, as 2DFA does; 2dpca is Yang's, which does not.",
             text_columns=0,
         ),

@@ -1,0 +1,131 @@
+"""Table 1 against refitting a pipeline for each cell; `evaluate` and `similar` as commands."""
+
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from harness import compare, data, show
+from sklearn.pipeline import make_pipeline
+
+from facefactor import PCA2D, FactorAnalysis2D, NearestNeighbor
+from facefactor.datasets import load_images
+from facefactor.evaluation import evaluate, kth_photo
+from facefactor.evaluation.paper import METHODS
+
+COMPONENTS = range(2, 21)
+
+# What someone would write without facefactor. Each prints the same answer as our command.
+READ = """
+import json, sys
+from pathlib import Path
+import cv2, numpy as np
+from sklearn.decomposition import PCA
+from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
+from sklearn.pipeline import make_pipeline
+def read(files):
+    return np.array([cv2.imread(str(file), 0).ravel() for file in files], np.float32)
+"""
+EVALUATE = """
+people = [sorted(folder.glob("*[0-9].pgm"), key=lambda file: (len(file.name), file.name))
+          for folder in sorted(Path(sys.argv[1]).iterdir()) if folder.is_dir()]
+X = read(file for files in people for file in files)
+y, k = np.array([(i, k) for i, files in enumerate(people) for k in range(len(files))]).T
+rates = [
+    np.mean([make_pipeline(PCA(m), KNeighborsClassifier(1))
+             .fit(X[k == fold], y[k == fold]).score(X[k != fold], y[k != fold])
+             for fold in range(int(sys.argv[2]))])
+    for m in map(int, sys.argv[3].split(","))
+]
+print(json.dumps({"results": [{"rank1": rate} for rate in rates]}))
+"""
+SIMILAR = """
+folder = Path(sys.argv[1])
+files = sorted(folder.rglob("*[0-9]" + Path(sys.argv[2]).suffix))
+pca = PCA(20)
+index = NearestNeighbors().fit(pca.fit_transform(read(files)))
+[found] = index.kneighbors(pca.transform(read(sys.argv[2:])), 5)[1]
+print(json.dumps({"similar": [{"image": files[i].relative_to(folder).as_posix()} for i in found]}))
+"""
+
+
+def table_1():
+    faces = load_images(data("orl"))
+    X, y, folds = faces.images, faces.labels, kth_photo(faces.labels)
+
+    def cell(name, m, fold):
+        model = PCA2D(m, unit_columns=True) if name == METHODS[0] else FactorAnalysis2D(m, name)
+        pipeline = make_pipeline(model, NearestNeighbor())
+        return pipeline.fit(X[fold.gallery], y[fold.gallery]).score(X[fold.probes], y[fold.probes])
+
+    def refit():
+        settings = ((name, m) for name in METHODS for m in COMPONENTS)
+        return [np.mean([cell(*setting, fold) for fold in folds]) for setting in settings]
+
+    return compare(
+        "Table 1: 19 values of m, 4 methods, 10 folds",
+        lambda: [r.rank1 for r in evaluate(faces, METHODS, components=COMPONENTS).results],
+        {"a pipeline refitted for each cell": refit},
+        rates_agree,
+        goal=5,
+    )
+
+
+def evaluate_command(name, folds, components):
+    options = "--method", "pca", "--folds", folds, "--components", components, "--json"
+    return compare(
+        f"`evaluate` on {name}: PCA, m = {components}, folds: {folds}",
+        lambda: facefactor("evaluate", data(name), *options),
+        {"a scikit-learn script": lambda: script(EVALUATE, data(name), folds, components)},
+        lambda *sides: rates_agree(*([r["rank1"] for r in side["results"]] for side in sides)),
+    )
+
+
+def similar_command(name, query):
+    paths = data(name), data(name) / query
+
+    def shared(*sides):
+        ours, theirs = ({hit["image"] for hit in side["similar"]} for side in sides)
+        return f"{len(ours & theirs)} of 5 images the same"
+
+    return compare(
+        f"`similar` in {name}: PCA, m = 20",
+        lambda: facefactor("similar", *paths, "--method", "pca", "--components", 20, "--json"),
+        {"a scikit-learn script": lambda: script(SIMILAR, *paths)},
+        shared,
+    )
+
+
+def rates_agree(ours, theirs):
+    return f"rank-1 within {100 * np.abs(np.subtract(ours, theirs)).max():.2f} points"
+
+
+def facefactor(*arguments):
+    return output(Path(sys.executable).with_name("facefactor"), *arguments)
+
+
+def script(text, *arguments):
+    return output(sys.executable, "-c", READ + text, *arguments)
+
+
+def output(*command):
+    return json.loads(
+        subprocess.run(list(map(str, command)), capture_output=True, check=True).stdout
+    )
+
+
+def run():
+    yield table_1()
+    for result in (
+        evaluate_command("orl", 10, "10,20,30"),
+        evaluate_command("yaleb", 1, "10,20,30"),
+        similar_command("orl", "s1/1.pgm"),
+        similar_command("coil20", "obj3__4.png"),
+    ):
+        yield replace(result, peak=None)  # tracemalloc cannot see into another process
+
+
+if __name__ == "__main__":
+    show(run())

@@ -1,0 +1,105 @@
+import csv
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from PIL import Image
+
+from facefactor.cli import main
+from facefactor.datasets import make_faces
+
+
+@pytest.fixture(autouse=True)
+def faces(tmp_path, monkeypatch):
+    """Work in a folder that holds faces/p0/0.png to faces/p5/2.png."""
+    monkeypatch.chdir(tmp_path)
+    for i, (image, person) in enumerate(zip(*make_faces(6, 3, light=2, pose=3), strict=True)):
+        Path(f"faces/p{person}").mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(f"faces/p{person}/{i % 3}.png")
+
+
+def run(command, status=0):
+    result = CliRunner().invoke(main, command, catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def test_demo():
+    text = run("demo").stdout
+    assert all(words in text for words in ("synthetic", "facefactor enroll", "facefactor identify"))
+    assert min(map(int, re.findall(r"(\d+)%", text))) > 30  # chance is 3%
+    assert np.asarray(Image.open("facefactor-demo.png")).std() > 30
+
+
+def test_evaluate_gives_the_same_figures_in_each_form():
+    command = "evaluate faces --method pca=3 --method 2dfa --components 2-3 --strangers 0.3"
+    results = json.loads(run(f"{command} --json").stdout)["results"]
+    rows = list(csv.DictReader(run(f"{command} --csv").stdout.splitlines()))
+    table = run(command).stdout
+    assert [(r["method"], r["components"]) for r in results] == [
+        ("pca", 3),
+        ("2dfa", 2),
+        ("2dfa", 3),
+    ]
+    for result, row in zip(results, rows, strict=True):
+        assert float(row["rank1"]) == result["rank1"] == result["cmc"][0]
+        assert f"{result['rank1']:.2%}" in table
+
+
+def test_evaluate_goes_on_past_a_bad_file():
+    Path("faces/p0/broken.png").touch()
+    result = run(
+        "evaluate faces --gallery 0.png --method sklearn.svm:SVC --report a.html", status=1
+    )
+    assert "enrols 6 and probes with 12" in result.stdout
+    assert "broken.png" in result.stderr
+    assert "broken.png" in Path("a.html").read_text(encoding="utf-8")
+
+
+def test_names_stay_text_in_the_terminal():
+    names = ["<b>x</b>", "=1+1", "[red]\x1b[2J"]
+    rows = (f"faces/p{person}/{k}.png,{names[k]}\n" for person in range(6) for k in range(3))
+    Path("list.csv").write_text("".join(rows))
+    text = run("evaluate list.csv").stdout
+    assert all(name in text for name in [*names[:2], r"[red]\x1b[2J"])
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("evaluate nowhere", "nowhere: no such"),
+        ("evaluate faces --components 5-2", "counts of components"),
+        ("evaluate faces --detect --method pca", "can find faces"),
+        ("evaluate faces --gallery 0.png --random 2", "either"),
+        ("evaluate faces --shape 92", "112x92"),
+        ("evaluate faces --report nowhere/a.html", "no folder"),
+        ("explore faces --report faces/p0/0.png", "ends in .html"),
+        ("similar faces nowhere.png", "nowhere.png"),
+        ("similar faces faces/p0/0.png --components 93", "92 columns"),
+        ("similar faces faces/p0/0.png --sheet faces/p0/0.png", "overwrite"),
+    ],
+)
+def test_wrong_usage_is_explained(command, cause):
+    assert cause in run(command, status=2).stderr
+
+
+def test_reproduce_says_when_the_faces_are_not_the_papers():
+    text = run("reproduce faces --report a.html").stdout
+    assert all(words in text for words in ("not comparable", "76.92", "paired t-test"))
+    assert "Figure 1" in Path("a.html").read_text(encoding="utf-8")
+
+
+def test_explore():
+    run("explore faces --report a.html --components 2 --shape 28x23 --rotation promax")
+    assert "18 images of 28 rows" in Path("a.html").read_text(encoding="utf-8")
+
+
+def test_similar_finds_a_resized_copy_first():
+    Image.open("faces/p4/1.png").resize((184, 224)).convert("RGB").save("query.jpg")
+    result = run("similar faces query.jpg nowhere.png --top 3 --json --sheet a.png", status=1)
+    hits = json.loads(result.stdout)["similar"]
+    assert (len(hits), hits[0]["image"], hits[0]["label"]) == (3, "p4/1.png", "p4")
+    assert np.asarray(Image.open("a.png")).std() > 30

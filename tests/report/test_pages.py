@@ -1,0 +1,71 @@
+import io
+from base64 import b64decode
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+from facefactor import report
+from facefactor.datasets import Dataset, make_faces
+from facefactor.evaluation import evaluate, explore, kth_photo, open_set
+
+NAMES = ["<b>x</b>", "=1+1", r"$\oops$", "_山田\x1b[2J"]
+SHOWN = [*NAMES[:3], r"_山田\x1b[2J"]
+# Labels that ignore the faces, so that every class has mistakes to show.
+DATA = Dataset.of(make_faces(4, 5, shape=(24, 20))[0], NAMES * 5)
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.texts, self.figures = set(), [], []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        if tag == "img":
+            kind, content = dict(attributes)["src"].split(",")
+            assert kind == "data:image/svg+xml;base64"
+            self.figures.append(set(ElementTree.fromstring(b64decode(content)).itertext()))
+
+    def handle_data(self, text):
+        self.texts.append(text)
+
+
+@pytest.fixture(scope="module")
+def evaluation():
+    folds = open_set(kth_photo(DATA.labels), DATA.labels, 0.25)
+    return evaluate(DATA, {"<b>it</b>": "2dfa"}, folds, components=[2, 3])
+
+
+def test_an_evaluation_page_keeps_names_as_text(evaluation):
+    page = Page(report.evaluation_html(evaluation, "<script>"))
+    assert not page.tags & {"b", "script", "link"}
+    assert {*SHOWN, "<b>it</b>", f"{evaluation.results[0].rank1:.2%}"} <= set(page.texts)
+    *curves, mistakes = page.figures
+    assert len(curves) == 4
+    assert set(SHOWN) <= mistakes
+
+
+def test_an_exploration_page_names_the_classes():
+    page = Page(report.exploration_html(explore(DATA, components=2)))
+    assert len(page.figures) == 7
+    assert set(SHOWN) <= page.figures[-1]
+
+
+def test_predictions_hold_no_formula(evaluation):
+    file = io.StringIO()
+    report.write_predictions_csv(evaluation, file)
+    rows = [line.split(",") for line in file.getvalue().splitlines()[1:]]
+    assert len(rows) == 2 * 5 * 16
+    assert {row[4] for row in rows} == {SHOWN[0], "'=1+1", *SHOWN[2:]}
+    assert all((row[4] == row[5]) == (row[7] == "1") for row in rows)
+
+
+def test_a_plot_draws_on_the_axes_it_is_given(evaluation):
+    ax = Figure().add_subplot()
+    assert report.plot_sweep(evaluation, ax) is ax
+    expected = [[result.components, result.rank1] for result in evaluation.results]
+    np.testing.assert_allclose(ax.lines[0].get_xydata(), expected)
