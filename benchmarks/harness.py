@@ -83,6 +83,23 @@ def show(results):
         print(result, flush=True)
 
 
+def show_setting():
+    """Each library brings its own BLAS and threads, and may pick a poor kernel."""
+    import cv2
+    import faiss
+    import numpy
+    import scipy.linalg
+    import sklearn
+    from threadpoolctl import threadpool_info
+
+    print(", ".join(f"{m.__name__} {m.__version__}" for m in (numpy, scipy, sklearn, cv2, faiss)))
+    print("\n| Thread pool | Kernel | Threads |\n|---|---|--:|")
+    for pool in sorted(threadpool_info(), key=lambda pool: pool["filepath"]):
+        owner = Path(pool["filepath"]).parent.name.removesuffix(".libs")
+        kernel = pool.get("architecture", "–")
+        print(f"| {owner}, {pool['internal_api']} | {kernel} | {pool['num_threads']} |")
+
+
 def _timed(function):
     start = time.perf_counter()
     result = function()
@@ -91,3 +108,7 @@ def _timed(function):
 
 def _time(seconds):
     return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1e3:.3g} ms"
+
+
+if __name__ == "__main__":
+    show_setting()

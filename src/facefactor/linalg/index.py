@@ -7,12 +7,16 @@ from numpy.typing import ArrayLike
 
 from facefactor.linalg.arrays import Array, blocks, float_type
 from facefactor.linalg.eigen import eigenpairs
+from facefactor.linalg.parallel import parallel_map
 
 TILE = 1 << 20
 """Query-vector pairs screened at a time, which bounds the memory of a search."""
 QUERIES = 256
+"""The most queries in a tile."""
 SAMPLE = 2048
+"""How many vectors the principal axes are estimated from."""
 KEPT_VARIANCE = 0.99
+"""With less, the screen is quicker, but lets through more than that saves."""
 
 
 class Index:
@@ -60,8 +64,10 @@ class Index:
         dtype = np.result_type(float_type(queries), float_type(self.vectors))
         distances = np.empty((len(queries), k), dtype)
         indices = np.empty((len(queries), k), np.intp)
-        for part in blocks(len(queries), max(k, TILE // QUERIES), TILE):
-            distances[part], indices[part] = self._search(queries[part], k)
+        parts = blocks(len(queries), max(k, TILE // QUERIES), TILE)
+        found = parallel_map(lambda q, part: self._search(q[part], k), parts, shared=queries)
+        for part, result in zip(parts, found, strict=True):
+            distances[part], indices[part] = result
         return distances, indices
 
     def _search(self, queries: Array, k: int) -> tuple[Array, Array]:

@@ -15,6 +15,7 @@ RotationName = Literal["varimax", "quartimax", "promax"]
 PROMAX_POWER = 4
 TOLERANCE = 1e-10
 """The slope that counts as flat, as a share of the most that the criterion could be."""
+FIRST_STEPS = 30
 MAX_STEPS = 10_000
 
 
@@ -100,13 +101,13 @@ def _promax(varimax: Array) -> tuple[Array, Array]:
 def orthomax(loadings: Array, gamma: float) -> Array:
     """The orthogonal T that maximises Σ b⁴ − γ/p · Σⱼ (Σᵢ b²)² over B = loadings @ T.
 
-    γ is 1 for varimax and 0 for quartimax. The climb is L-BFGS over the angles between all pairs
-    of factors, scaled by each pair's own curvature. Where the slope is flat but a pair would
-    still gain from a turn, as with symmetric loadings, it takes that turn and climbs on.
+    γ is 1 for varimax and 0 for quartimax. After `_set_out`, the climb is L-BFGS over the angles
+    between all pairs of factors, scaled by each pair's own curvature. Where the slope is flat but
+    a pair would still gain from a turn, as with symmetric loadings, it takes that turn and goes on.
     """
     identity = np.eye(loadings.shape[1])
     flat = TOLERANCE * float(((loadings**2).sum(axis=1) ** 2).sum())
-    here = _Point(loadings, identity, gamma)
+    here = _Point(loadings, _set_out(loadings, gamma), gamma)
     history: deque[tuple[Array, Array, float]] = deque(maxlen=6)
     for _ in range(MAX_STEPS):
         bend = here.bend()
@@ -136,6 +137,24 @@ def orthomax(loadings: Array, gamma: float) -> Array:
             history.clear()
         here = there
     raise RuntimeError(f"The rotation did not converge in {MAX_STEPS} steps.")
+
+
+def _set_out(loadings: Array, gamma: float) -> Array:
+    """The first steps of the classical SVD iteration.
+
+    The criterion has several peaks. That iteration takes thousands of steps to reach the top of
+    one, but its first few choose which, and so we nearly always end on the same peak as R.
+    """
+    matrix, height = np.eye(loadings.shape[1]), 0.0
+    means = np.full(len(loadings), gamma / len(loadings))
+    for _ in range(FIRST_STEPS):
+        rotated = loadings @ matrix
+        squares = rotated * rotated
+        left, singular, right = np.linalg.svd(loadings.T @ (rotated * (squares - means @ squares)))
+        if singular.sum() <= height * (1 + 1e-6):
+            break
+        matrix, height = left @ right, singular.sum()
+    return matrix
 
 
 class _Point:
