@@ -19,7 +19,7 @@ SEARCH_SIDE = 1000
 """The longer side at which the smallest face still fills a cascade's window."""
 DETAIL = 96
 """A JPEG is decoded finely enough to give every face this width, if it has it."""
-DOMINANCE = 1.5
+DOMINANCE = 1.75
 """How many times the main face must outweigh all the others together."""
 
 

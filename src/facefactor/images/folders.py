@@ -19,7 +19,7 @@ def image_files(path: str | os.PathLike[str]) -> list[Path]:
     ``path`` that is no folder, whether or not it exists.
     """
     path = Path(path)
-    return list(_walk(path, set())) if path.is_dir() else [path]
+    return list(_walk(path, [path.resolve()])) if _is_folder(path) else [path]
 
 
 def named_files(path: str | os.PathLike[str]) -> list[tuple[str, Path]]:
@@ -38,30 +38,41 @@ def natural_key(name: str) -> tuple[list[str | int], str]:
     return [int(part) if i % 2 else part for i, part in enumerate(parts)], name
 
 
-def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
-    if (real := folder.resolve()) in seen:
-        return
-    seen.add(real)
+def _walk(folder: Path, trees: list[Path]) -> Iterator[Path]:
+    """``trees`` are the real folders being walked: the first, and those that links have added."""
     try:
-        entries = sorted(os.scandir(folder), key=lambda entry: natural_key(entry.name))
+        entries = sorted(folder.iterdir(), key=lambda entry: natural_key(entry.name))
     except OSError:
-        yield folder
+        yield folder  # reading it will say what is wrong
         return
     for entry in entries:
         if entry.name.startswith(".") or entry.name in JUNK:
             continue
-        path = folder / entry.name
-        if path.is_dir():
-            yield from _walk(path, seen)
-        elif path.suffix.lower() in SUFFIXES or _holds_image(path):
-            yield path
+        if not _is_folder(entry):
+            if entry.suffix.lower() in SUFFIXES or _holds_image(entry):
+                yield entry
+        elif not entry.is_symlink():
+            yield from _walk(entry, trees)
+        elif not any(_nested(entry.resolve(), tree) for tree in trees):
+            trees.append(entry.resolve())
+            yield from _walk(entry, trees)
+
+
+def _is_folder(path: Path) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112 (Path.is_dir raises where access is denied)
+
+
+def _nested(one: Path, other: Path) -> bool:
+    return one.is_relative_to(other) or other.is_relative_to(one)
 
 
 def _holds_image(path: Path) -> bool:
-    if not path.is_file():
-        return False
     try:
+        if not path.is_file():
+            return False
         with path.open("rb") as file:
-            return format_of(file) is not None
+            kind = format_of(file)
     except OSError:
-        return True  # it may be one, and reading will say what is wrong
+        return True  # it may, and reading it will say what is wrong
+    # Cameras' raw files (.dng, .nef, .cr2) start like a TIFF, but cannot be read as one.
+    return kind is not None and not (kind.name == "TIFF" and path.suffix)

@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, TypeAlias
 
@@ -50,11 +50,12 @@ def read_reduced(source: Source, side: int | None) -> tuple[Array, tuple[int, in
     with _blaming(source):
         if isinstance(source, np.ndarray):
             pixels = _from_array(source)
-            return pixels, pixels.shape[:2]
-        if isinstance(source, Image.Image):
-            return _from_pillow(source, source.size)
-        with _open(source) as file:
-            return _decode(file, side)
+        elif isinstance(source, Image.Image):
+            pixels = _from_pillow(source)
+        else:
+            with _open(source) as file:
+                return _decode(file, side)
+    return pixels, pixels.shape[:2]
 
 
 def describe(source: Source) -> str:
@@ -79,9 +80,11 @@ def _open(source: str | os.PathLike[str] | bytes) -> IO[bytes]:
     if isinstance(source, bytes):
         return io.BytesIO(source)
     if not isinstance(source, str | os.PathLike):
-        raise ImageError(f"expected a path, bytes, an image or an array, got {type(source)}")
+        raise ImageError(
+            f"expected a path, bytes, an image or an array, got {type(source).__name__}"
+        )
     path = Path(source)
-    if path.exists() and not path.is_file():  # opening a pipe would wait for ever
+    if path.is_fifo() or path.is_char_device():  # reading could wait for ever
         raise ImageError("not a regular file")
     return path.open("rb")
 
@@ -102,21 +105,42 @@ def _decode(file: IO[bytes], side: int | None) -> tuple[Array, tuple[int, int]]:
     if kind.name == "JPEG":
         shrink = max(max(size) // (side or max(size)), 1 if width * height <= MAX_PIXELS else 2)
         image.draft(None, (max(1, width // shrink), max(1, height // shrink)))
-    return _from_pillow(image, size)
+    whole = image.size == size
+    pixels = _from_pillow(image)
+    if whole:
+        return pixels, pixels.shape[:2]
+    return pixels, size if _orientation(image) in (5, 6, 7, 8) else size[::-1]
 
 
-def _from_pillow(image: Image.Image, size: tuple[int, int]) -> tuple[Array, tuple[int, int]]:
-    image.load()  # first, because loading turns a TIFF upright and drops its orientation
-    orientation = image.getexif().get(ExifTags.Base.Orientation)
-    if orientation in UPRIGHT:
-        image = image.transpose(UPRIGHT[orientation])
-    shape = size if orientation in (5, 6, 7, 8) else size[::-1]
+def _from_pillow(image: Image.Image) -> Array:
+    _load(image)  # first, because loading turns a TIFF upright and drops its orientation
+    if turn := _orientation(image):
+        image = image.transpose(UPRIGHT[turn])
+    if image.mode == "I" and image.format == "PPM":  # whatever the maxval, white is now 65535
+        image = image.convert("I;16")
     if image.mode[0] not in "IF":  # convert() would clip these deep modes
         if image.has_transparency_data:
             image = image.convert("RGBA")
         elif image.mode not in ("L", "RGB"):
             image = image.convert("RGB")
-    return _from_array(np.asarray(image)), shape
+    return _from_array(np.asarray(image))
+
+
+def _load(image: Image.Image) -> None:
+    # Given a file's name, Pillow maps it into memory, and so scrambles a sideways grey TIFF.
+    hidden = {"filename": getattr(image, "filename", "")} if image.format == "TIFF" else {}
+    vars(image).update(dict.fromkeys(hidden, ""))
+    try:
+        image.load()
+    finally:
+        vars(image).update(hidden)
+
+
+def _orientation(image: Image.Image) -> int | None:
+    with suppress(Exception):  # garbled EXIF is no reason to refuse good pixels
+        if (turn := image.getexif().get(ExifTags.Base.Orientation)) in UPRIGHT:
+            return int(turn)
+    return None
 
 
 def _from_array(array: Array) -> Array:
@@ -128,7 +152,7 @@ def _from_array(array: Array) -> Array:
             pixels = _on_white(pixels)
         # A sparse sample settles it for nearly every colour photo.
         if _is_grey(pixels[::16, ::16]) and _is_grey(pixels):
-            pixels = pixels[..., 0]
+            pixels = pixels[..., pixels.shape[2] // 2]
     return np.ascontiguousarray(pixels)
 
 
@@ -140,8 +164,8 @@ def _eight_bits(array: Array) -> Array:
         white = 65535
     else:
         # Other types do not say what white is. Filters overshoot a little, hence the slack.
-        white = next((top for top in (1, 255, 65535) if -top / 4 <= low <= high <= top * 1.5), 0)
-        if not white:
+        white = next((top for top in (1, 255, 65535) if high <= 1.5 * top), 0)
+        if not white or low < -white / 4:
             raise ImageError(f"pixels run from {low:g} to {high:g}; expected 0 to 1, 255 or 65535")
     scaled = np.multiply(array, 255 / white, dtype=np.float32)
     pixels: Array = np.rint(scaled, out=scaled).clip(0, 255, out=scaled).astype(np.uint8)
@@ -159,4 +183,6 @@ def _on_white(pixels: Array) -> Array:
 
 
 def _is_grey(pixels: Array) -> bool:
-    return bool((pixels[..., 1:] == pixels[..., :1]).all())
+    """Whether the channels differ by no more than a lossy codec's rounding."""
+    first, *others = np.moveaxis(pixels, 2, 0)
+    return all((np.maximum(first, other) - np.minimum(first, other)).max() <= 2 for other in others)

@@ -1,0 +1,51 @@
+import unicodedata
+
+from PIL import Image
+
+from facefactor.images.folders import image_files, named_files
+
+
+def fill(folder, *names, kind="PNG"):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("L", (4, 4)).save(folder / name, kind)
+
+
+def listed(folder):
+    return [file.relative_to(folder).as_posix() for file in image_files(folder)]
+
+
+def test_natural_order(tmp_path):
+    names = ["a².png", "B.JPG", "s2/1.png", "s2/10.png", "s10/1.png", "写真.png"]
+    fill(tmp_path, *reversed(names))
+    assert listed(tmp_path) == names
+
+
+def test_junk_is_skipped_but_odd_and_broken_images_are_kept(tmp_path):
+    fill(tmp_path, "._a.png", ".thumbnails/a.png", "__MACOSX/a.png", "@eaDir/a.png")
+    fill(tmp_path, "plain", "subject01.happy", kind="GIF")
+    fill(tmp_path, "raw.dng", kind="TIFF")
+    for name in ".DS_Store", "Thumbs.db", "notes.txt", "README", "broken.jpg":
+        (tmp_path / name).write_text("BMW, P2 and other text")
+    assert listed(tmp_path) == ["broken.jpg", "plain", "subject01.happy"]
+
+
+def test_links_are_followed_but_never_round_a_loop_or_up_the_tree(tmp_path):
+    fill(tmp_path, "people/Bo/1.png", "elsewhere/1.png", "private/1.png")
+    people = tmp_path / "people"
+    links = {"Bo/loop": people, "Alias": people / "Bo", "up": tmp_path, "self": people / "self"}
+    for name, target in {**links, "Cy": tmp_path / "elsewhere", "Cy/back": people}.items():
+        (people / name).symlink_to(target)
+    assert listed(people) == ["Bo/1.png", "Cy/1.png"]
+
+
+def test_a_path_that_is_no_folder_passes_through(tmp_path):
+    assert image_files(tmp_path / "gone") == [tmp_path / "gone"]
+    assert named_files(str(tmp_path / "Ada.txt")) == [("Ada", tmp_path / "Ada.txt")]
+
+
+def test_names(tmp_path):
+    zoe = unicodedata.normalize("NFD", "Zoë")
+    fill(tmp_path, "Ada Lovelace.jpg", "Ada Lovelace/any/depth.jpg", "J. Doe/1.png", f"{zoe}.png")
+    names = [name for name, _ in named_files(tmp_path)]
+    assert names == ["Ada Lovelace", "Ada Lovelace", "J. Doe", "Zo\xeb"]
