@@ -79,7 +79,7 @@ class KernelPCA(SampleTransformer):
         chosen = np.arange(n)
         if size < n:
             chosen = check_random_state(self.random_state).choice(n, size, replace=False)
-        kernel = self._fit_kernel(table[chosen])
+        kernel = self._fit_kernel(as_bytes(table)[chosen])
         precision = noise_level(size, table.dtype)
         if size < n:
             values, vectors = leading_eigenpairs(kernel, size, precision)
@@ -112,7 +112,7 @@ class KernelPCA(SampleTransformer):
 
     def _fit_kernel(self, landmarks: Array) -> Array:
         """Keep the landmarks, choose the width, and return their kernel matrix."""
-        self.landmarks_ = as_bytes(landmarks)
+        self.landmarks_ = landmarks
         products = centred_gram(self.landmarks_)
         norms = products.diagonal().copy()
         if self.gamma is None:

@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 from facefactor.estimators.base import SampleTransformer
 from facefactor.estimators.checks import PIXELS, check_amount, check_count, encode_labels
 from facefactor.linalg.arrays import Array, float_type
-from facefactor.linalg.directions import class_means, discriminants
+from facefactor.linalg.directions import class_averager, discriminants
 from facefactor.linalg.one_photo import general_appearance
 from facefactor.linalg.span import Span, project
 
@@ -60,7 +60,7 @@ class LDA(ClassifierMixin, SampleTransformer):
         span, ridge = Span.of(table), check_amount("ridge", self.ridge)
         self.separations_, (self.components_,) = discriminants([span], codes, ridge, count)
         self.mean_ = span.mean.astype(float_type(table))
-        self.centroids_ = project(class_means(table, codes), self.mean_, self.components_)
+        self.centroids_ = project(class_averager(codes) @ table, span.mean, self.components_)
         self.n_components_ = self._n_features_out = count
         return self
 

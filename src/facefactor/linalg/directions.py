@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.linalg import eigh
+from scipy.sparse import csr_array, eye_array, kron
 
 from facefactor.linalg.arrays import Array
 from facefactor.linalg.eigen import column_signs
@@ -15,9 +16,10 @@ from facefactor.linalg.gram import leading_eigenpairs
 from facefactor.linalg.span import Span
 
 
-def class_means(samples: Array, codes: Array) -> Array:
-    """The mean of the samples (n, ...) with each code 0, 1, ..."""
-    return np.stack([samples[codes == code].mean(axis=0) for code in range(codes.max() + 1)])
+def class_averager(codes: Array, rows: int = 1) -> csr_array:
+    """The matrix that turns samples, of so many ``rows`` each, into the means of their classes."""
+    weights = csr_array((1 / np.bincount(codes)[codes], (codes, np.arange(len(codes)))))
+    return weights if rows == 1 else csr_array(kron(weights, eye_array(rows)))
 
 
 def discriminants(
@@ -32,14 +34,14 @@ def discriminants(
     sizes, total = np.bincount(codes), _scatter(spans, ridge)
     if not len(total):
         raise ValueError("Expected samples that differ, but all are the same.")
-    scores = np.hstack([span.scores for span in spans]) / np.sqrt(total)
-    means = class_means(scores.reshape(len(codes), -1, len(total)), codes)
-    between = (means * np.sqrt(sizes / len(spans))[:, None, None]).reshape(-1, len(total))
+    rows = len(spans[0].table) // len(codes)
+    means = np.hstack([span.mix(class_averager(codes, rows)) for span in spans])
+    between = means * np.sqrt(np.repeat(sizes, rows)[:, None] / len(spans) / total)
     _, roots, vectors = np.linalg.svd(between, full_matrices=False)
     found = min(count, int(np.count_nonzero(roots > 1e-7 * roots[0])))
     shares = np.pad(roots[:found] ** 2, (0, count - found))
     within = np.maximum(1 - shares, 1e-12)
-    freedom = max(1, len(codes) * len(spans) - len(sizes)) * means.shape[1]
+    freedom = max(1, len(codes) * len(spans) - len(sizes)) * rows
     directions = np.pad(vectors[:found].T, ((0, 0), (0, count - found))) / np.sqrt(total)[:, None]
     return shares / within, _signed_shares(spans, directions * np.sqrt(freedom / within))
 
@@ -55,9 +57,13 @@ def canonical(spans: Sequence[Span], ridge: float, count: int) -> tuple[Array, l
     correlations = np.eye(len(scale))
     for i, first in enumerate(spans):
         for j, second in enumerate(spans[:i]):
-            block = first.scores.T @ second.scores * np.outer(scale[parts[i]], scale[parts[j]])
+            block = _cross(first, second) * np.outer(scale[parts[i]], scale[parts[j]])
             correlations[parts[i], parts[j]], correlations[parts[j], parts[i]] = block, block.T
-    values, vectors = leading_eigenpairs(correlations, count, 0)
+    if len(spans) == 2:  # The same answer, from the one block that matters.
+        left, values, right = np.linalg.svd(block, full_matrices=False)
+        values, vectors = 1 + values[:count], np.r_[right.T, left][:, :count] / np.sqrt(2)
+    else:
+        values, vectors = leading_eigenpairs(correlations, count, 0)
     length = np.sqrt(len(spans) * (len(spans[0].table) - 1))
     return (values - 1) / (len(spans) - 1), _signed_shares(spans, vectors * scale[:, None] * length)
 
@@ -101,6 +107,13 @@ def proximal_planes(
         planes.append(plane[:, 0] / np.sqrt(ratio))
     normals, intercepts = np.split(np.transpose(planes), [-views])
     return _shares(spans, normals * scale[:, None]), intercepts
+
+
+def _cross(first: Span, second: Span) -> Array:
+    """``first.scores.T @ second.scores``, forming only the narrower of the two."""
+    if len(first.variances) > len(second.variances):
+        return _cross(second, first).T
+    return second.mix(first.scores.T)
 
 
 def _scatter(spans: Sequence[Span], ridge: float) -> Array:

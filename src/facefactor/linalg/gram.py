@@ -17,9 +17,11 @@ def as_bytes(table: Array) -> Array:
     """A float64 table as uint8 if that loses nothing, as with most pixels; otherwise unchanged."""
     if table.dtype != np.float64:
         return table
+    narrow = np.empty(table.shape, np.uint8)
     with np.errstate(invalid="ignore"):
-        for part in table[:1], table:  # The first row turns most other data away.
-            if not np.array_equal(narrow := part.astype(np.uint8), part):
+        for rows in blocks(len(table), table.shape[1], 1 << 16):
+            narrow[rows] = table[rows]
+            if not np.array_equal(narrow[rows].astype(float), table[rows]):
                 return table
     return narrow
 
@@ -33,13 +35,12 @@ def centred_gram(table: Array) -> Array:
     n, width = table.shape
     exact = table.dtype == np.uint8
     dtype = np.dtype(np.float32) if exact else float_type(table)
-    syrk = blas.ssyrk if dtype == np.float32 else blas.dsyrk
-    upper = np.zeros((n, n), order="F")
-    for columns in blocks(width, 1, EXACT_TERMS):
-        part = table[:, columns].astype(dtype, order="C")
-        part -= 128 if exact else part.mean(axis=0)
-        upper += syrk(1.0, part.T, trans=1)
-    return double_centre(upper + np.triu(upper, 1).T)
+    products = np.zeros((n, n))
+    for columns in blocks(width, 1, EXACT_TERMS if exact else max(EXACT_TERMS, 2 * n)):
+        part = table[:, columns]
+        part = np.subtract(part, 128 if exact else part.mean(axis=0), dtype=dtype)
+        products += part @ part.T
+    return double_centre(products)
 
 
 def double_centre(products: Array) -> Array:

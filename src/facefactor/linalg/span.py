@@ -9,8 +9,9 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from facefactor.linalg.arrays import Array, blocks, float_type, reciprocal
+from facefactor.linalg.arrays import Array, blocks, float_type
 from facefactor.linalg.gram import as_bytes, centred_gram, leading_eigenpairs, noise_level
 from facefactor.linalg.moments import Moments
 
@@ -34,18 +35,20 @@ class Span:
         n, width = table.shape
         if n < width:
             table = as_bytes(table)
-            mean, scatter = table.mean(axis=0, dtype=np.float64), centred_gram(table)
+            mean = table.sum(axis=0, dtype=np.uint32 if table.dtype == np.uint8 else float) / n
+            scatter = centred_gram(table)
             precision = noise_level(n, table.dtype)
         else:
             # Always in float64, because the columns of a table may differ hugely in their units.
-            parts = (table[rows, None].astype(float) for rows in blocks(n, width, 1 << 21))
+            parts = (np.asarray(table[rows, None], float) for rows in blocks(n, width, 1 << 21))
             moments = sum(map(Moments.of, parts), start=Moments.of(next(parts)))
             mean, scatter = moments.mean[0], moments.scatter
             precision = noise_level(width, scatter.dtype)
         values, vectors = leading_eigenpairs(scatter, count or len(scatter), precision)
-        # Far from the origin, the rounding of the data themselves can pass for variation.
+        # Far from the origin, the rounding of the data and their mean can pass for variation.
         offset = np.mean(mean**2) if n < width else mean**2 @ vectors**2
-        real = values > n * offset * (4 * float(np.finfo(float_type(table)).eps)) ** 2
+        grain = 4 * float(np.finfo(float_type(table)).eps) + n * float(np.finfo(float).eps)
+        real = values > n * offset * grain**2
         total = float(np.trace(scatter)) / (n - 1)
         return cls(table, mean, values[real] / (n - 1), total, vectors[:, real])
 
@@ -60,6 +63,13 @@ class Span:
             return self.vectors * self._lengths
         scores: Array = (self.table - self.mean) @ self.vectors
         return scores
+
+    def mix(self, weights: Array | csr_array) -> Array:
+        """``weights @ scores`` for weights (k, n), without the cost of all the scores."""
+        if self.wide:
+            return np.asarray(weights @ self.scores)
+        mixed = weights @ self.table - np.outer(weights.sum(axis=1), self.mean)
+        return np.asarray(mixed @ self.vectors)
 
     @property
     def ridge(self) -> float:
@@ -76,11 +86,13 @@ class Span:
         dtype = float_type(self.table)
         if not self.wide:
             return np.asarray((self.vectors @ directions).T, dtype, order="C")
-        mixtures = ((self.vectors * reciprocal(self._lengths)) @ directions).T.astype(dtype)
+        mixtures = (self.vectors / self._lengths) @ directions
+        mixtures = (mixtures - mixtures.mean(axis=0)).T.astype(dtype)
         rows = np.empty((len(mixtures), self.table.shape[1]), dtype)
         for columns in blocks(self.table.shape[1], 1, 256):
             part = self.table[:, columns].astype(dtype)
-            part -= self.mean[columns].astype(dtype)
+            if self.table.dtype != np.uint8:  # Mixtures sum to 0, so centring only saves digits.
+                part -= self.mean[columns].astype(dtype)
             np.matmul(mixtures, part, out=rows[:, columns])
         return rows
 

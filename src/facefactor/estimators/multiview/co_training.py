@@ -17,14 +17,15 @@ from facefactor.linalg.arrays import Array
 class CoTraining(ScoreFusion):
     """A `ScoreFusion` that also learns from unlabelled samples, marked -1 in y.
 
-    In each round, every view's classifier is fitted again on the given labels plus those that
-    the other views are surest of. The borrowed labels are chosen afresh each time, so an early
-    mistake can be undone. If y holds only -1 and 1, those are taken as two classes.
+    In each round the views pool their opinions, and all learn from the surest guesses as well as
+    the given labels. Two halves of the unlabelled samples take turns, so that no classifier judges
+    samples that it has just learnt, and merely repeats itself. The last fit uses both halves.
+    If y holds only -1 and 1, those are taken as two classes.
 
     Parameters
     ----------
     classifier : as in `ScoreFusion`; by default logistic regression on standardised features.
-    n_rounds : the share of unlabelled samples in use grows to 80% in so many rounds.
+    n_rounds : the share of a half that is used grows to 80% in so many rounds.
 
     Attributes
     ----------
@@ -56,27 +57,31 @@ class CoTraining(ScoreFusion):
         given = np.full(len(labels), -1)
         self.classes_, given[~unknown] = encode_labels(labels[~unknown], int(np.sum(~unknown)))
 
-        self._teach(views, np.where(present, given, -1))
-        for done in range(n_rounds if unknown.any() else 0):
-            votes = self._votes(views, present & unknown)
-            share = 0.8 * (done + 1) / n_rounds
-            others = [np.delete(votes, view, axis=0).sum(axis=0) for view in range(len(views))]
-            borrowed = np.array([_surest(chances, share) for chances in others])
-            self._teach(views, np.where(present, np.where(unknown, borrowed, given), -1))
-        predicted = self._votes(views, present & unknown).sum(axis=0).argmax(axis=1)
+        self._teach(views, present, given)
+        priors = np.bincount(given[~unknown]) / np.sum(~unknown)
+        # A fixed shuffle, so that neither the halves nor ties follow the order of the samples.
+        pool = np.random.default_rng(0).permutation(np.flatnonzero(unknown))
+        codes = given.copy()
+        for done in range(1, n_rounds + 1 if len(pool) else 0):
+            half, other = pool[done % 2 :: 2], pool[1 - done % 2 :: 2]
+            chances = self._pool([view[half] for view in views], present[:, half])
+            codes[half] = _surest(chances, priors * len(half) * 0.8 * done / n_rounds)
+            if done < n_rounds:
+                codes[other] = -1
+            self._teach(views, present, codes)
+        predicted = self._pool(views, present).argmax(axis=1)
         self.transduction_ = self.classes_[np.where(unknown, predicted, given)]
         return self
 
 
-def _surest(votes: Array, share: float) -> Array:
-    """Class codes for the surest share of each predicted class, and -1 for the other samples.
+def _surest(chances: Array, quotas: Array) -> Array:
+    """Class codes for each class's quota of its surest samples, and -1 for the other samples.
 
-    Going class by class keeps the easy classes from crowding out the hard ones.
+    Without quotas, a class that is guessed too often is taught too often, and swallows the rest.
     """
-    best, strength = votes.argmax(axis=1), votes.max(axis=1)
-    codes = np.full(len(votes), -1)
-    for code in range(votes.shape[1]):
-        members = np.flatnonzero((best == code) & (strength > 0))
-        order = np.argsort(-strength[members], kind="stable")
-        codes[members[order[: round(share * len(members))]]] = code
+    best, strength = chances.argmax(axis=1), chances.max(axis=1)
+    codes = np.full(len(chances), -1)
+    for code, quota in enumerate(quotas):
+        members = np.flatnonzero(best == code)
+        codes[members[np.argsort(-strength[members], kind="stable")[: round(quota)]]] = code
     return codes

@@ -21,6 +21,9 @@ from facefactor.linalg.arrays import Array, reciprocal
 Models: TypeAlias = BaseEstimator | Sequence[BaseEstimator] | None
 """One estimator to clone for every view, or one for each."""
 
+LEAST_CHANCE = 1e-6
+"""Added to each probability, so that no view can veto a class."""
+
 
 class _Fusion(MultiviewEstimator):
     weights: Sequence[float] | None
@@ -103,7 +106,9 @@ class FeatureFusion(_Fusion, SampleTransformer):
 
 
 class ScoreFusion(ClassifierMixin, _Fusion):
-    """Classify each view by itself, then average the probabilities of the views that are there.
+    """Classify each view by itself, then pool the probabilities of the views that are there.
+
+    The pool is a geometric mean. An arithmetic one would turn confident classifiers into a vote.
 
     Parameters
     ----------
@@ -129,16 +134,13 @@ class ScoreFusion(ClassifierMixin, _Fusion):
         classifier = LDA() if self.classifier is None else self.classifier
         views, present, self.classifiers_ = self._start(X, classifier)
         self.classes_, codes = encode_labels(y, len(views[0]))
-        self._teach(views, np.where(present, codes, -1))
+        self._teach(views, present, codes)
         return self
 
     def predict_proba(self, X: ArrayLike) -> Array:
         """(n, classes). A sample with no view that counts gets equal chances."""
         views = self._views(X, reset=False, missing=True)
-        votes = self._votes(views, presence(views)).sum(axis=0)
-        votes[~votes.any(axis=1)] = 1
-        chances: Array = (votes / votes.sum(axis=1, keepdims=True)).astype(views[0].dtype)
-        return chances
+        return self._pool(views, presence(views)).astype(views[0].dtype)
 
     def predict(self, X: ArrayLike) -> Array:
         """The likeliest class of each sample."""
@@ -146,20 +148,24 @@ class ScoreFusion(ClassifierMixin, _Fusion):
         labels: Array = self.classes_[best]
         return labels
 
-    def _teach(self, views: list[Array], codes: Array) -> None:
-        """Fit each view's classifier to its row of ``codes`` (views, n), leaving out the -1s."""
-        for model, view, own in zip(self.classifiers_, views, codes, strict=True):
-            model.fit(_input(model, view[own >= 0]), self.classes_[own[own >= 0]])
+    def _teach(self, views: list[Array], present: Array, codes: Array) -> None:
+        """Fit each view's classifier to the samples that have the view and a code above -1."""
+        for model, view, rows in zip(self.classifiers_, views, present & (codes >= 0), strict=True):
+            model.fit(_input(model, view[rows]), self.classes_[codes[rows]])
 
-    def _votes(self, views: list[Array], present: Array) -> Array:
-        """(views, n, classes): weighted probabilities, and zero where a view is missing."""
-        votes = np.zeros((*present.shape, len(self.classes_)))
-        for i, (model, rows) in enumerate(zip(self.classifiers_, present, strict=True)):
-            if rows.any():
+    def _pool(self, views: list[Array], present: Array) -> Array:
+        """(n, classes): the weighted geometric mean of the present views' probabilities."""
+        weights = present * self.weights_[:, None]
+        weights *= reciprocal(weights.sum(axis=0))
+        total = np.zeros((present.shape[1], len(self.classes_)))
+        for model, view, weight in zip(self.classifiers_, views, weights, strict=True):
+            if (rows := weight > 0).any():
+                # A class that this view has never seen gets an even chance.
+                chances = np.full_like(total[rows], 1 / len(self.classes_))
                 known = np.searchsorted(self.classes_, model.classes_)
-                chances = _chances(model, _input(model, views[i][rows]))
-                votes[i][np.ix_(rows, known)] = self.weights_[i] * chances
-        return votes
+                chances[:, known] = _chances(model, _input(model, view[rows]))
+                total[rows] += weight[rows, None] * np.log(chances + LEAST_CHANCE)
+        return np.asarray(softmax(total, axis=1))
 
 
 def _input(model: BaseEstimator, view: Array) -> Array:

@@ -47,7 +47,8 @@ class MultiviewCCA(_SharedSpace):
 
     Parameters
     ----------
-    n_components : a count, or None for the smallest of the views' ranks.
+    n_components : a count up to the lowest rank of a view; by default 2, if there are so many.
+        Late components are mostly noise, yet have the same variance as early ones.
     view_sizes : the views' widths, if X is a table.
     ridge : regularisation, in units of `facefactor.linalg.span.Span.ridge`. With 0, any two views
         that have more features than samples correlate perfectly.
@@ -73,11 +74,9 @@ class MultiviewCCA(_SharedSpace):
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Learn from samples that have every view."""
         spans = self._spans_of(X)
-        count = min(len(span.variances) for span in spans)
-        if self.n_components is not None:
-            count = check_count(
-                "n_components", self.n_components, count, "the lowest rank of a view"
-            )
+        rank = min(len(span.variances) for span in spans)
+        count = min(2, rank) if self.n_components is None else self.n_components
+        check_count("n_components", count, rank, "the lowest rank of a view")
         self.correlations_, components = canonical(spans, check_amount("ridge", self.ridge), count)
         return self._keep(spans, components)
 
@@ -96,7 +95,8 @@ class MultiviewLDA(_SharedSpace):
     Fisher's criterion on the scores of all views pooled: a class gathers in one place, whichever
     view it is seen in. Each view is centred on its own mean. One sample per class is enough.
 
-    Parameters are as in `MultiviewCCA`; there is at most one component less than the classes.
+    Parameters are as in `MultiviewCCA`, but ``n_components`` is by default one less than the
+    classes, which is also its limit.
     ``separations_`` holds each component's ratio of between-class to within-class scatter.
     """
 

@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.linalg import block_diag, subspace_angles
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import cross_val_score
+
+from facefactor import PCA, MultiviewCCA, MultiviewLDA, NearestNeighbor, ViewTranslator
+
+
+def related(n, widths, noise=1.0):
+    """Views of three shared causes."""
+    rng = np.random.default_rng(0)
+    causes = rng.normal(size=(n, 3))
+    return [causes @ rng.normal(size=(3, p)) + rng.normal(5, noise, (n, p)) for p in widths]
+
+
+@pytest.mark.parametrize("widths", [[7, 5], [5, 7]])
+def test_correlations_are_the_cosines_of_the_principal_angles(widths):
+    views = related(100, widths)
+    model = MultiviewCCA(5, view_sizes=widths, ridge=0).fit(np.hstack(views))
+    cosines = np.cos(subspace_angles(*(view - view.mean(axis=0) for view in views)))[::-1]
+    assert_allclose(model.correlations_, cosines)
+    expected = np.eye(10) + np.diag(cosines, 5) + np.diag(cosines, -5)
+    assert_allclose(np.cov(model.transform(np.hstack(views)).T), expected, atol=1e-10)
+    assert model.score(np.hstack(views)) == pytest.approx(cosines.mean())
+
+
+@pytest.mark.parametrize("widths", [[7, 5], [7, 5, 9]])
+def test_agrees_with_cca_zoo(widths):
+    views = related(100, widths)
+    theirs = pytest.importorskip("cca_zoo.linear").MCCA(3).fit(views).transform(views)
+    ours = MultiviewCCA(3, view_sizes=widths, ridge=0).fit_transform(np.hstack(views))
+    assert_allclose(abs(ours), abs(np.hstack(theirs)), atol=1e-8)
+
+
+def test_noise_does_not_correlate_perfectly_by_default():
+    noise = np.random.default_rng(0).normal(size=(40, 2, 200))
+    assert_allclose(MultiviewCCA(5, ridge=0).fit(noise).correlations_, 1)
+    correlations = MultiviewCCA(5).fit(noise).correlations_
+    assert correlations[0] < 0.7
+    assert (np.diff(correlations) < 0).all()
+    assert abs(cross_val_score(MultiviewCCA(5), noise).mean()) < 0.2
+    signal = np.stack(related(40, [200, 200]), axis=1)
+    assert cross_val_score(MultiviewCCA(3), signal).mean() > 0.9
+
+
+def test_discriminant_analysis_is_lda_on_the_pooled_views(classes):
+    X, y = classes
+    pooled = block_diag(*(X - X.mean(axis=0)).swapaxes(0, 1))
+    theirs = abs(LinearDiscriminantAnalysis().fit_transform(pooled, np.tile(y, 3)))
+    ours = abs(np.vstack(np.split(MultiviewLDA(ridge=0).fit_transform(X, y), 3, axis=1)))
+    assert_allclose(ours, theirs * ours.max() / theirs.max(), atol=1e-8)
+
+
+@pytest.mark.parametrize("kind", [MultiviewCCA, MultiviewLDA])
+def test_matches_unseen_people_across_views(kind):
+    known, new = np.split(np.stack(related(70, [100, 100], noise=0.3), axis=1), [50])
+
+    def matched(gallery, probes):
+        return NearestNeighbor().fit(gallery, range(20)).score(probes, range(20))
+
+    model, pca = kind(3).fit(known, range(50)), PCA(6).fit(known.reshape(100, 100))
+    assert matched(model.transform_view(new[:, 0], 0), model.transform_view(new[:, 1], 1)) > 0.9
+    assert matched(pca.transform(new[:, 0]), pca.transform(new[:, 1])) < 0.3
+
+
+def test_translation_without_a_ridge_is_least_squares():
+    first, target, last = related(60, [4, 5, 6])
+    model = ViewTranslator(1, view_sizes=[4, 5, 6], ridge=0).fit(np.c_[first, target, last])
+    expected = LinearRegression().fit(np.c_[first, last], target).predict(np.c_[first, last])
+    assert_allclose(model.translate(first, last), expected)
+    assert_allclose(model.transform(np.c_[first, target * np.nan, last]), expected)
+    with pytest.raises(ValueError, match=r"each of views \[0, 2\]"):
+        model.translate(first)
+    with pytest.raises(ValueError, match="NaN"):
+        model.transform(np.c_[first * np.nan, target, last])
+
+
+def test_translates_images_with_more_pixels_than_samples():
+    X = np.stack(related(40, [120, 120], noise=0.2), axis=1).reshape(40, 2, 12, 10)
+    model = ViewTranslator().fit(X[:30])
+    assert model.translate(X[30:, 0]).shape == (10, 12, 10)
+    assert model.score(X[30:]) > 0.95
