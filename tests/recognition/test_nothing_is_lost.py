@@ -159,7 +159,7 @@ def test_damaged_derived_data_is_made_again_and_a_damaged_crop_is_named(before):
     sql("UPDATE derived SET model = substr(model, 1, 900)")
     assert Gallery(FILE).identify(PROBE) == before
     sql("DELETE FROM derived")
-    sql("UPDATE crops SET png = substr(png, 1, 900) WHERE photo = 1")
+    sql("UPDATE crops SET pixels = zeroblob(length(pixels)) WHERE photo = 1")
     with pytest.raises(GalleryError, match="person 00 is damaged"):
         Gallery(FILE).identify(PROBE)
 

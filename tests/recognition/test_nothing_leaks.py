@@ -32,11 +32,17 @@ def test_removal_leaves_no_trace(portraits, method):
     gallery.enroll_many("enrolled")
     gallery.add_background([portraits[gone][0]])
     gallery.prepare()
-    [(digest, png)] = sql(
-        "SELECT digest, png FROM photos JOIN crops ON id = photo AND name = ?", gone
+    [(digest, pixels)] = sql(
+        "SELECT digest, pixels FROM photos JOIN crops ON id = photo AND name = ?", gone
     )
     vectors = sql("SELECT vector FROM photos JOIN templates ON id = photo AND name = ?", gone)
-    traces = [gone.encode(), digest, png[500:532], png[-500:-468], *(v[-64:] for (v,) in vectors)]
+    traces = [
+        gone.encode(),
+        digest,
+        pixels[500:532],
+        pixels[-500:-468],
+        *(v[-64:] for (v,) in vectors),
+    ]
     assert sum(trace in FILE.read_bytes() for trace in traces) >= 4
 
     gallery.remove(gone)

@@ -25,7 +25,7 @@ SCHEMA = (
     """CREATE TABLE crops (
         photo INTEGER PRIMARY KEY REFERENCES photos ON DELETE CASCADE,
         x INTEGER NOT NULL, y INTEGER NOT NULL, width INTEGER NOT NULL, height INTEGER NOT NULL,
-        png BLOB NOT NULL)""",
+        rows INTEGER NOT NULL, cols INTEGER NOT NULL, pixels BLOB NOT NULL)""",
     """CREATE TABLE derived (
         key TEXT PRIMARY KEY, fingerprint TEXT NOT NULL, model BLOB)""",
     """CREATE TABLE templates (

@@ -64,11 +64,11 @@ class Enrolled:
         return len(self._photos)
 
     def faces(self, photos: Iterable[int]) -> list[Face]:
-        """Decode these photos' crops."""
+        """Read these photos' crops."""
         return store.read_faces(self._database, [self._photos[photo] for photo in photos])
 
     def background(self) -> list[Face]:
-        """Decode the photos of other people."""
+        """Read the photos of other people."""
         return store.read_faces(self._database, self._background)
 
     def model(self, key: str, fit: Callable[[], Model]) -> Model:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from facefactor.errors import FaceFactorError, GalleryError, NoFaceError
 from facefactor.images.detection import main_face
+from facefactor.images.face import Face
 from facefactor.images.reading import Source, describe
 from facefactor.recognition import store
 from facefactor.recognition.identification import path_of
@@ -22,7 +23,7 @@ class Prepared:
 
     path: str | None
     name: str | None
-    crop: store.Crop | FaceFactorError
+    crop: Face | FaceFactorError
 
 
 def normal_name(name: str) -> str:
@@ -46,7 +47,7 @@ def prepare(cropped: bool, named: tuple[str | None, Source]) -> Prepared:
             raise NoFaceError(f"{describe(photo)}: the picture is blank")
     except FaceFactorError as error:
         return Prepared(path_of(photo), name, error)
-    return Prepared(path_of(photo), name, store.Crop.of(face))
+    return Prepared(path_of(photo), name, face)
 
 
 def save_person(
@@ -56,10 +57,10 @@ def save_person(
 
     Old photos give way only to a whole set of new ones, so that a bad file costs nothing.
     """
-    crops = [photo.crop for photo in photos if isinstance(photo.crop, store.Crop)]
+    crops = [photo.crop for photo in photos if isinstance(photo.crop, Face)]
     erased = 0
     if replace and len(crops) == len(photos):
-        erased = store.erase_photos(connection, photos[0].name, keep={c.digest for c in crops})
+        erased = store.erase_photos(connection, photos[0].name, keep={*map(store.digest, crops)})
     return [_save(connection, photo) for photo in photos], erased
 
 

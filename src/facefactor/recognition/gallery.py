@@ -11,6 +11,7 @@ from typing import Self
 
 from facefactor.errors import FaceFactorError, GalleryError, ImageError, NotEnrolledError
 from facefactor.images.detection import main_face
+from facefactor.images.face import Face
 from facefactor.images.folders import image_files, named_files
 from facefactor.images.reading import Source
 from facefactor.linalg.parallel import parallel_map
@@ -25,7 +26,7 @@ Location = str | os.PathLike[str]
 TOP = 5
 FALSE_ACCEPT_RATE = 0.01
 PEOPLE_PER_COMMIT = 64
-CROPS_PER_TASK = 32
+CROPS_PER_TASK = 64
 
 
 class Gallery:
@@ -146,7 +147,7 @@ class Gallery:
         """Whether the photo's main face is this person's. The answer is true only for a match."""
         question = Question(1, false_accept_rate, enrolment.normal_name(name))
         found = main_face(photo, cropped=self._identifier.settings().cropped)
-        return changed(self._identifier.decide([found], question)[0], path=path_of(photo))
+        return self._identifier.decide([(path_of(photo), found)], question)[0]
 
     def remove(self, *names: str) -> None:
         """Erase people, leaving no trace in the file. Then raise if some were not enrolled."""
@@ -217,7 +218,7 @@ class Gallery:
         results: list[Enrolment] = []
         erased = 0
         while batch := list(islice(people, PEOPLE_PER_COMMIT)):
-            if not any(isinstance(photo.crop, store.Crop) for own in batch for photo in own):
+            if not any(isinstance(photo.crop, Face) for own in batch for photo in own):
                 results += [enrolment.failure(photo) for own in batch for photo in own]
                 continue
             with self._change() as connection:

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
@@ -67,40 +67,42 @@ class Identifier:
     def identify(self, photos: Sequence[Source], question: Question) -> list[list[Identification]]:
         """The answers for each photo. A bad photo gets an error as its answer."""
         cropped = self.settings().cropped
-        found = [_faces_in(photo, cropped) for photo in photos]
-        faces = [face for faces in found if isinstance(faces, list) for face in faces]
+        outcomes = [(path_of(photo), _faces_in(photo, cropped)) for photo in photos]
+        faces = [
+            (path, one) for path, found in outcomes if isinstance(found, list) for one in found
+        ]
         answers = iter(self.decide(faces, question))
-        results = []
-        for path, outcome in zip(map(path_of, photos), found, strict=True):
-            if isinstance(outcome, ImageError):
-                results.append([Identification(path, "error", message=str(outcome))])
-            else:
-                named = [replace(next(answers), path=path) for _ in outcome]
-                results.append(named or [Identification(path, "no_face")])
-        return results
+        return [
+            [Identification(path, "error", message=str(found))]
+            if isinstance(found, ImageError)
+            else [next(answers) for _ in found] or [Identification(path, "no_face")]
+            for path, found in outcomes
+        ]
 
-    def decide(self, faces: Sequence[Found], question: Question) -> list[Identification]:
-        """The answer for each face."""
+    def decide(
+        self, faces: Sequence[tuple[str | None, Found]], question: Question
+    ) -> list[Identification]:
+        """The answer for each face, which comes with the path of its photo."""
         while True:
             enrolled, matcher = self.current()
             if question.claim is not None and question.claim not in enrolled.names:
                 raise NotEnrolledError(f"{self._database.label}: {question.claim} is not enrolled")
             if not (matcher and faces):
-                return [Identification(None, "unknown", box=found.box) for found in faces]
+                return [Identification(path, "unknown", box=found.box) for path, found in faces]
             claim = None if question.claim is None else enrolled.names.index(question.claim)
             top = min(question.top, len(enrolled.names))
             with store.unless_changed(self._database, enrolled.revision):
-                rankings = matcher.rank([found.face for found in faces], top, claim)
+                rankings = matcher.rank([found.face for _, found in faces], top, claim)
                 break
 
         answers = []
-        for found, ranking in zip(faces, rankings, strict=True):
+        for (path, found), ranking in zip(faces, rankings, strict=True):
             names = [enrolled.names[person] for person in ranking.people.tolist()]
             candidates = tuple(map(Candidate, names, ranking.scores.tolist()))
             chance = float(ranking.stranger_chance)
             name = names[0] if chance <= question.false_accept_rate else None
             status: Literal["unknown", "match"] = "unknown" if name is None else "match"
-            answers.append(Identification(None, status, name, found.box, candidates, chance))
+            answers.append(Identification(path, status, name, found.box, candidates, chance))
         return answers
 
     def _revision(self) -> int | None:

@@ -1,15 +1,12 @@
 """A gallery's truth: its settings, and each photo's name and crop."""
 
 import hashlib
-import io
 import sqlite3
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple, dataclass
-from typing import Self
 
 import numpy as np
-from PIL import Image
 
 from facefactor.errors import GalleryError
 from facefactor.images.face import Face
@@ -25,27 +22,12 @@ class Settings:
     """Goes up with every change to the settings or the photos."""
 
 
-@dataclass(frozen=True, eq=False)
-class Crop:
-    """A face as it is stored."""
-
-    digest: bytes
-    frame: tuple[int, int, int, int]
-    png: bytes
-
-    @classmethod
-    def of(cls, face: Face) -> Self:
-        file = io.BytesIO()
-        Image.fromarray(face.pixels).save(file, "PNG", compress_level=3)
-        return cls(digest(face), face.frame, file.getvalue())
-
-
 class ChangedError(Exception):
     """A photo was removed while it was being read, so the reader must start again."""
 
 
 def digest(face: Face) -> bytes:
-    """A hash of the pixels, not of the PNG, whose bytes depend on the encoder."""
+    """A photo's identity, and the check on its stored crop."""
     header = np.array([*face.frame, *face.pixels.shape], "<i4")
     return hashlib.sha256(header.tobytes() + face.pixels.tobytes()).digest()
 
@@ -93,15 +75,16 @@ def list_photos(connection: sqlite3.Connection) -> list[tuple[int, str | None, b
     return connection.execute(query).fetchall()
 
 
-def add_photo(connection: sqlite3.Connection, name: str | None, crop: Crop) -> list[str | None]:
+def add_photo(connection: sqlite3.Connection, name: str | None, face: Face) -> list[str | None]:
     """Add a photo unless ``name`` has it, and return who had it before. None is the background."""
+    identity = digest(face)
     query = "SELECT name FROM photos WHERE digest = ? ORDER BY name"
-    owners = [owner for (owner,) in connection.execute(query, (crop.digest,))]
+    owners = [owner for (owner,) in connection.execute(query, (identity,))]
     if name not in owners:
         insert = "INSERT INTO photos (name, digest) VALUES (?, ?)"
-        photo = connection.execute(insert, (name, crop.digest)).lastrowid
-        row = photo, *crop.frame, crop.png
-        connection.execute("INSERT INTO crops VALUES (?, ?, ?, ?, ?, ?)", row)
+        photo = connection.execute(insert, (name, identity)).lastrowid
+        row = photo, *map(int, face.frame), *face.pixels.shape[:2], face.pixels.tobytes()
+        connection.execute("INSERT INTO crops VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
     return owners
 
 
@@ -120,8 +103,8 @@ def erase_photos(
 
 
 def read_faces(database: Database, photos: Sequence[tuple[int, str | None, bytes]]) -> list[Face]:
-    """Decode the crops of rows from `list_photos`, and check them against their digests."""
-    query = """SELECT x, y, width, height, png
+    """The crops of rows from `list_photos`, checked against their digests."""
+    query = """SELECT x, y, width, height, rows, cols, pixels
         FROM photos LEFT JOIN crops ON photo = id WHERE id = ?"""
     with database.read() as connection:
         rows = [connection.execute(query, photo[:1]).fetchone() for photo in photos]
@@ -130,9 +113,10 @@ def read_faces(database: Database, photos: Sequence[tuple[int, str | None, bytes
     faces = []
     for (_, name, expected), row in zip(photos, rows, strict=True):
         try:
-            face = Face(np.asarray(Image.open(io.BytesIO(row[4]), formats=["PNG"])), row[:4])
+            pixels = np.frombuffer(row[6], np.uint8).reshape(*row[4:6], -1)
+            face = Face(pixels[..., 0] if pixels.shape[2] == 1 else pixels, row[:4])
             intact = digest(face) == expected
-        except Exception:  # on damaged data, a decoder raises almost any type
+        except (TypeError, ValueError, OverflowError):
             intact = False
         if not intact:
             raise GalleryError(
