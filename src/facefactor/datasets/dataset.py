@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -18,9 +19,11 @@ from facefactor.errors import DataError, ImageError
 from facefactor.images.face import MAX_SIDE, Face, resize, to_grey
 from facefactor.images.folders import named_files
 from facefactor.images.reading import Source, read_image, read_reduced
-from facefactor.linalg.arrays import Array
+from facefactor.linalg.arrays import Array, blocks
+from facefactor.linalg.parallel import parallel_map
 from facefactor.recognition.enrolled import Progress, silent
 
+BATCH = 32
 NOT_A_FACE = re.compile(r"yaleB\d+_P\d\d(_Ambient\.\w+|.*\.bad)")
 """Yale B comes with unlit frames and damaged files, which no protocol uses."""
 
@@ -85,15 +88,17 @@ def load_images(
         raise DataError(f"{path}: expected a folder, or a .csv, .npz or .mat file")
 
     kept, skipped = [], []
-    for name, label, source in progress(entries, "Reading", len(entries)):
-        try:
-            grey = read_grey(source, shape)
-        except ImageError as error:
-            if not skip_bad:
-                raise
-            skipped.append(str(error))
-        else:
+    batches = ([entry[2] for entry in entries[part]] for part in blocks(len(entries), 1, BATCH))
+    read = chain.from_iterable(parallel_map(_read_batch, batches, shared=shape))
+    for grey, (name, label, source) in zip(
+        progress(read, "Reading", len(entries)), entries, strict=True
+    ):
+        if not isinstance(grey, ImageError):
             kept.append((grey, unicodedata.normalize("NFC", label), name, source))
+        elif skip_bad:
+            skipped.append(str(grey))
+        else:
+            raise grey
     if not kept:
         raise DataError(f"{path}: found no readable images{f' ({skipped[0]})' if skipped else ''}")
     images, labels, names, originals = zip(*kept, strict=True)
@@ -106,6 +111,16 @@ def read_grey(source: Source, shape: tuple[int, int] | None) -> Array:
     """One image as a data set holds it: grey, and of ``shape`` or else of a modest size."""
     grey = to_grey(read_reduced(source, max(MAX_SIDE, *shape or (0,)))[0])
     return resize(grey, shape) if shape else Face.whole(grey).pixels
+
+
+def _read_batch(shape: tuple[int, int] | None, sources: list[Source]) -> list[Array | ImageError]:
+    read: list[Array | ImageError] = []
+    for source in sources:
+        try:
+            read.append(read_grey(source, shape))
+        except ImageError as error:
+            read.append(error)
+    return read
 
 
 def _read_folder(folder: Path, pattern: str | None) -> list[tuple[str, str, Path]]:

@@ -32,12 +32,28 @@ class Projection:
         return split.nearest(gallery, probes), gallery[0].nbytes
 
 
+class _Shared:
+    """One fold's leading eigenvectors, and Pᵀ and PᵀP for each gallery image and each probe."""
+
+    def __init__(self, split: Split, unit_columns: bool, most: int | None) -> None:
+        moments = factors.image_moments(split.gallery, unit_columns=unit_columns)
+        values, axes = factors.spectrum(moments.scatter, moments.count)
+        _at_most(most, len(values), f"the images have {len(values)} columns")
+        self.values, self.axes = values[:most], axes[:, :most]
+        projections = (
+            factors.project(stack, moments.mean, self.axes, unit_columns=unit_columns)
+            for stack in (split.gallery, split.probes)
+        )
+        self.projections = [np.ascontiguousarray(p.mT, np.float32) for p in projections]
+        self.grams = [p @ p.mT for p in self.projections]
+
+
 @dataclass(frozen=True)
 class Columns(Projection):
     """2DFA, or 2DPCA if not ``loaded``.
 
-    At any m and rotation the weights lie in the span of the leading eigenvectors, so the images
-    are projected once, and each setting only mixes those projections.
+    At any m and rotation the weights lie in the span of the leading eigenvectors Q, so W = Q·B.
+    The images are projected once, P = Y·Q, and each setting only finds its own (m, m) matrix B.
     """
 
     rotation: RotationName | None = None
@@ -46,33 +62,31 @@ class Columns(Projection):
     default = 2
 
     def features(self, split: Split, m: int | None, most: int | None) -> tuple[Array, Array]:
-        key = "columns", self.unit_columns, most
-        values, axes, stacks = split.once(key, lambda: self._decompose(split, most))
-        m = m or len(values)
-        mix = np.eye(m, dtype=np.float32)
-        if self.loaded:
-            loadings = factors.loadings(values, axes, m)
-            if self.rotation in ("varimax", "promax"):  # promax starts from varimax
-                loadings = split.once((key, m), lambda: rotate(loadings, "varimax").loadings)
-            if self.rotation != "varimax":
-                loadings = rotate(loadings, self.rotation).loadings
-            mix[:] = axes[:, :m].T @ factors.score_weights(loadings)
-        gallery, probes = (
-            (stack.reshape(-1, len(values))[:, :m] @ mix).reshape(len(stack), -1)
-            for stack in stacks
-        )
+        shared, mix = self._setting(split, m, most)
+        gallery, probes = ((p[:, :m].mT @ mix).reshape(len(p), -1) for p in shared.projections)
         return gallery, probes
 
-    def _decompose(self, split: Split, most: int | None) -> tuple[Array, Array, list[Array]]:
-        moments = factors.image_moments(split.gallery, unit_columns=self.unit_columns)
-        values, axes = factors.spectrum(moments.scatter, moments.count, np.dtype(float))
-        _at_most(most, len(values), f"the images have {len(values)} columns")
-        values, axes = values[:most], axes[:, :most]
-        stacks = [
-            factors.project(stack, moments.mean, axes, unit_columns=self.unit_columns)
-            for stack in (split.gallery, split.probes)
-        ]
-        return values, axes, [stack.astype(np.float32) for stack in stacks]
+    def match(self, split: Split, m: int | None, most: int | None) -> tuple[Array, int]:
+        """No probe is multiplied by B: ⟨P·B, P′·B⟩ = ⟨P, P′·BBᵀ⟩, and ‖P·B‖² = ⟨PᵀP, BBᵀ⟩."""
+        shared, mix = self._setting(split, m, most)
+        metric = mix @ mix.T
+        gallery, probes = (p[:, :m] for p in shared.projections)
+        known, asked = (p.reshape(len(p), -1) for p in (metric @ gallery, probes))
+        squares = [np.tensordot(gram[:, :m, :m], metric) for gram in shared.grams]
+        return split.nearest(known, asked, squares), known[0].nbytes
+
+    def _setting(self, split: Split, m: int | None, most: int | None) -> tuple[_Shared, Array]:
+        key = "columns", self.unit_columns, most
+        shared = split.once(key, lambda: _Shared(split, self.unit_columns, most))
+        m = m or len(shared.values)
+        if not self.loaded:
+            return shared, np.eye(m, dtype=np.float32)
+        loadings = factors.loadings(shared.values, shared.axes, m)
+        if self.rotation in ("varimax", "promax"):  # promax starts from varimax
+            loadings = split.once((key, m), lambda: rotate(loadings, "varimax").loadings)
+        if self.rotation != "varimax":
+            loadings = rotate(loadings, self.rotation).loadings
+        return shared, (shared.axes[:, :m].T @ factors.score_weights(loadings)).astype(np.float32)
 
 
 class Eigenfaces(Projection):

@@ -44,13 +44,15 @@ class Split:
         """Seconds, as they would have passed had nothing been shared."""
         return perf_counter() + self.seconds_saved
 
-    def nearest(self, gallery: Array, probes: Array) -> Array:
-        """Score centred features by the squared distance to each class's nearest image."""
-        lengths = np.vecdot(gallery, gallery)
-        parts = (probes[rows] for rows in blocks(len(probes), len(gallery), 1 << 22))
-        return np.concatenate(
-            [self.by_class(2 * (p @ gallery.T) - lengths - np.vecdot(p, p)[:, None]) for p in parts]
-        )
+    def nearest(self, gallery: Array, probes: Array, squares: Sequence[Array] = ()) -> Array:
+        """Score centred features by the squared distance to each class's nearest image.
+
+        ``squares`` may give both sides' squared lengths, if they are known.
+        """
+        known, asked = squares or (np.vecdot(gallery, gallery), np.vecdot(probes, probes))
+        parts = blocks(len(probes), len(gallery), 1 << 22)
+        closest = [self.by_class(2 * (probes[part] @ gallery.T) - known) for part in parts]
+        return np.asarray(np.concatenate(closest) - asked[:, None])
 
     def by_class(self, scores: Array) -> Array:
         """From scores against each enrolled image to the best in each class."""
