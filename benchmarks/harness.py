@@ -38,17 +38,17 @@ class Result:
         return f"| {' | '.join([*cells, goal, peak, self.answers])} |"
 
 
-def compare(work, ours, peers, answers, *, goal=2.0, seconds=3.0):
+def compare(work, ours, peers, answers, *, goal=2.0, seconds=3.0, traced=True):
     """Race the function ``ours`` against the fastest of ``peers``, a dict from name to function.
 
     The sides take turns for about ``seconds`` after a warm-up, and the medians count; a peer whose
     first call outlasts that is called once. ``answers(our_result, their_result)`` says in a few
     words how good each side's answer is. The peak is what one call of ours allocates through
-    Python and NumPy.
+    Python and NumPy; ``traced=False`` leaves it out, for work that another process does.
     """
     tracemalloc.start()
     our_result = ours()
-    peak = tracemalloc.get_traced_memory()[1]
+    peak = tracemalloc.get_traced_memory()[1] if traced else None
     tracemalloc.stop()
 
     results, times, racing = {}, {}, {None: ours}
