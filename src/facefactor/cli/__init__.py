@@ -1,5 +1,6 @@
 """The command line: parsing and printing only."""
 
+import warnings
 from importlib import import_module
 
 import click
@@ -37,3 +38,5 @@ class Commands(click.Group):
 @click.version_option(package_name="facefactor")
 def main() -> None:
     """Identify faces from one photo per person, on a CPU, offline."""
+    # Pillow warns of damaged metadata. If the damage matters, the file gets a line of its own.
+    warnings.filterwarnings("ignore", module="PIL")
