@@ -111,6 +111,28 @@ def few_photos():
         row(name, *cells)
 
 
+def robustness():
+    rng = np.random.default_rng(0)
+    low = rng.normal(size=(200, 5)) @ rng.normal(size=(5, 200))
+    X = low + (rng.random(low.shape) < 0.05) * rng.uniform(-50, 50, low.shape)
+    table("Planted 200 × 200 matrix of rank 5, 5% gross errors", "Missing", "Relative error")
+    for missing in 0, 0.2:
+        found = ff.RobustPCA().fit(X, mask=rng.random(X.shape) >= missing).low_rank_
+        row(f"{missing:.0%}", f"{np.linalg.norm(found - low) / np.linalg.norm(low):.0e}")
+
+    files = sorted(data("yaleb/yaleB01").glob("*E[+-]??.pgm"))
+    faces = np.array([read_image(file)[::2, ::2] for file in files])
+    known, new = np.delete(faces, np.s_[::4], axis=0), faces[::4]
+    covered = new.copy()
+    covered[:, 20:40, 10:70] = 255
+    table(
+        "Yale B, unseen lightings rebuilt, mean error in grey levels", "Model", "Clean", "Covered"
+    )
+    for model in ff.PCA(9).fit(known), ff.RobustPCA(9).fit(known):
+        rebuilt = [model.inverse_transform(model.transform(photos)) for photos in (new, covered)]
+        row(f"`{model}`", *(f"{np.abs(photos - new).mean():.1f}" for photos in rebuilt))
+
+
 def fusion():
     views, y = mfeat()
     X, sizes = np.hstack(views), [view.shape[1] for view in views]
@@ -241,6 +263,7 @@ if __name__ == "__main__":
     for experiment in (
         components,
         few_photos,
+        robustness,
         fusion,
         clustering,
         co_training,

@@ -5,7 +5,7 @@ into that span, solves a small problem there, and lifts the answer back to pixel
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Self
 
 import numpy as np
@@ -41,7 +41,7 @@ class Span:
         else:
             # Always in float64, because the columns of a table may differ hugely in their units.
             parts = (np.asarray(table[rows, None], float) for rows in blocks(n, width, 1 << 21))
-            moments = sum(map(Moments.of, parts), start=Moments.of(next(parts)))
+            moments = reduce(Moments.__add__, map(Moments.of, parts))
             mean, scatter = moments.mean[0], moments.scatter
             precision = noise_level(width, scatter.dtype)
         values, vectors = leading_eigenpairs(scatter, count or len(scatter), precision)
