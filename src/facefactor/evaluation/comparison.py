@@ -23,6 +23,7 @@ from facefactor.recognition.enrolled import Progress, silent
 Components = Iterable[int] | Mapping[str, Iterable[int]]
 Plan = Sequence[tuple[str, Method, Sequence[int | None]]]
 
+COPIES_NAMED = 10
 COPY_TOLERANCE = 0.025
 """Thumbnails that differ by less than this share of their contrast show one photo."""
 
@@ -126,20 +127,18 @@ def _copies(data: Dataset, folds: Sequence[Fold]) -> list[str]:
     """Look for copies by their thumbnails, which saving again or resizing hardly changes."""
     thumbs = np.stack([resize(image, (16, 16)).ravel() for image in data.images]).astype(np.float32)
     limits = COPY_TOLERANCE**2 * thumbs.var(axis=1) * thumbs.shape[1]
-    pairs: dict[int, int] = {}
+    pairs = {}
     for fold in folds:
         distances, nearest = Index(thumbs[fold.gallery]).search(thumbs[fold.probes], 1)
-        same = distances[:, 0] <= limits[fold.probes]
-        pairs.update(zip(fold.probes[same], fold.gallery[nearest[same, 0]], strict=True))
+        for i in np.flatnonzero(distances[:, 0] <= limits[fold.probes]):
+            pairs[fold.probes[i], fold.gallery[nearest[i, 0]]] = distances[i, 0]
     notes = [
         f"The probe {data.names[probe]} looks like a copy of the enrolled {data.names[enrolled]}."
-        for probe, enrolled in pairs.items()
+        for probe, enrolled in sorted(pairs, key=pairs.__getitem__)[:COPIES_NAMED]
     ]
-    return (
-        notes
-        if len(notes) <= 5
-        else [*notes[:4], f"{len(notes) - 4} more probes look like copies."]
-    )
+    if len(pairs) > len(notes):
+        notes.append(f"In all, {len(pairs)} such pairs look like copies.")
+    return notes
 
 
 def _for_workers(data: Dataset, plan: Plan) -> Dataset:

@@ -35,8 +35,8 @@ class Exploration:
 
 def explore(data: Dataset, components: int = 6, rotation: RotationName = "varimax") -> Exploration:
     """Fit 2DFA, before and after rotation, and PCA; `report.exploration_html` shows the result."""
-    if len(data.images) < 3 or not np.ptp(data.images, axis=0).any():
-        raise DataError("Expected at least three images that differ.")
+    if len(data.images) < 3 or min(data.shape) < 2 or not np.ptp(data.images, axis=0).any():
+        raise DataError("Expected at least three images that differ, of 2 × 2 pixels or more.")
     if not 1 <= components <= min(data.shape):
         raise DataError(f"Expected 1 to {min(data.shape)} components, got {components}.")
     chosen = np.sort(np.random.default_rng(0).permutation(len(data.images))[:MAX_IMAGES])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from pkgutil import resolve_name
 from typing import Any
 
@@ -91,6 +92,10 @@ class Columns(Projection):
 
 class Eigenfaces(Projection):
     """PCA of the flattened images; by default with every component, up to 100."""
+
+    def settings(self, components: Sequence[int]) -> Sequence[int | None]:
+        import_module("facefactor.linalg.span")  # with SciPy: now, and not on the first fold's time
+        return super().settings(components)
 
     def features(self, split: Split, m: int | None, most: int | None) -> tuple[Array, Array]:
         gallery, probes = split.once(("pca", most), lambda: self._decompose(split, most))

@@ -96,9 +96,9 @@ def plot_image(image: Array, ax: Axes) -> Axes:
 
 
 def shorten(text: object, width: int) -> str:
-    """A name cut to fit, keeping its end."""
+    """A name cut to fit, keeping both ends."""
     whole = printable(text)
-    return whole if len(whole) <= width else f"…{whole[1 - width :]}"
+    return whole if len(whole) <= width else f"{whole[: width // 2]}…{whole[1 - width // 2 :]}"
 
 
 def _rates(evaluation: Evaluation, ax: Axes, curve: str, count: int, *labels: str) -> Axes:
