@@ -32,11 +32,13 @@ def check_amount(name: str, value: object, *, zero: bool = True) -> float:
 
 
 def check_scores(estimator: BaseEstimator, X: ArrayLike) -> Array:
-    """A table with one column for each of a fitted estimator's components."""
+    """A table as wide as what a fitted estimator's ``transform`` gives."""
     check_is_fitted(estimator)
     scores: Array = check_array(X, dtype=FLOATS)
-    if scores.shape[1] != estimator.n_components_:
-        raise ValueError(f"Expected {estimator.n_components_} scores each, got {scores.shape[1]}.")
+    if scores.shape[1] != estimator._n_features_out:
+        raise ValueError(
+            f"Expected {estimator._n_features_out} scores each, got {scores.shape[1]}."
+        )
     return scores
 
 
@@ -51,12 +53,12 @@ def check_labels(y: ArrayLike | None, n_samples: int) -> Array:
     return labels
 
 
-def encode_labels(y: ArrayLike | None, n_samples: int) -> tuple[Array, Array]:
-    """The sorted classes, of which there must be two, and each sample's place among them."""
+def encode_labels(y: ArrayLike | None, n_samples: int, least: int = 2) -> tuple[Array, Array]:
+    """The sorted classes, of which there must be ``least``, and each sample's place among them."""
     labels = check_labels(y, n_samples)
     classes, codes = np.unique(labels, return_inverse=True)
     # Given all the labels, scikit-learn would take one photo per person for a regression target.
     check_classification_targets(np.repeat(classes, 2))
-    if len(classes) < 2:
-        raise ValueError(f"Expected at least 2 classes, got {len(classes)} class.")
+    if len(classes) < least:
+        raise ValueError(f"Expected at least {least} classes, got {len(classes)} class.")
     return classes, codes

@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 from sklearn.base import ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from facefactor.estimators.base import SampleEstimator
+from facefactor.estimators.checks import check_amount, check_count, encode_labels
 from facefactor.linalg.arrays import Array, blocks, reciprocal
 from facefactor.linalg.index import Index
 
@@ -44,17 +43,11 @@ class NearestNeighbor(ClassifierMixin, SampleEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         if self.metric not in get_args(Metric):
             raise ValueError(f"Expected a metric in {get_args(Metric)}, got {self.metric!r}.")
-        if not self.power > 0:
-            raise ValueError(f"Expected a power above 0, got {self.power!r}.")
+        check_amount("power", self.power, zero=False)
         table = self._table(X, reset=True, copy=True)
         if self.metric in ("yang", "assembled") and self.image_shape_ is None:
             raise ValueError(f"metric={self.metric!r} expects a stack, or image_shape=(rows, m).")
-        labels = column_or_1d(y, warn=True)
-        check_consistent_length(table, labels)
-        # One sample per class is the usual case here. Repeating the labels checks their type
-        # without scikit-learn's warning that they look like a regression target.
-        self.classes_, self._labels = np.unique(labels, return_inverse=True)
-        check_classification_targets(self.classes_.repeat(3))
+        self.classes_, self._labels = encode_labels(y, len(table), least=1)
         self.index_ = Index(self._prepared(table))
         return self
 
@@ -66,14 +59,13 @@ class NearestNeighbor(ClassifierMixin, SampleEstimator):
     def kneighbors(self, X: ArrayLike, n_neighbors: int = 1) -> tuple[Array, Array]:
         """The distances and indices, both (n, n_neighbors), of the nearest training samples."""
         table = self._prepared(self._table(X, reset=False))
+        check_count("n_neighbors", n_neighbors, len(self.index_), "the training samples")
         if self.metric == "euclidean":
             return self.index_.search(table, n_neighbors)
         if self.metric == "cosine":
             distances, indices = self.index_.search(table, n_neighbors)
             return distances / 2, indices
 
-        if not 1 <= n_neighbors <= len(self.index_):
-            raise ValueError(f"Expected 1 to {len(self.index_)} neighbours, got {n_neighbors}.")
         distances = np.empty((len(table), n_neighbors), table.dtype)
         indices = np.empty(distances.shape, np.intp)
         for part in blocks(len(table), len(self.index_)):

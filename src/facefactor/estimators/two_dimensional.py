@@ -6,10 +6,10 @@ from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_array, check_is_fitted
 
 from facefactor.estimators import chunked
-from facefactor.estimators.base import FLOATS, SampleTransformer
+from facefactor.estimators.base import SampleTransformer
+from facefactor.estimators.checks import PIXELS, check_scores
 from facefactor.linalg import factors
 from facefactor.linalg.arrays import Array, float_type
 from facefactor.linalg.eigen import count_components
@@ -20,8 +20,6 @@ Direction = Literal["columns", "rows", "both"]
 Components = float | tuple[float, float] | None
 
 MAX_SIDE = 8192
-PIXELS = (*FLOATS, np.uint8, np.uint16)
-"""Types that are taken as they are, and converted a block at a time."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,12 +81,7 @@ class Subspace2D(SampleTransformer):
 
     def inverse_transform(self, X: ArrayLike) -> Array:
         """The nearest images that have these scores, at unit columns if the model scales them."""
-        check_is_fitted(self)
-        scores = check_array(X, dtype=FLOATS)
-        if scores.shape[1] != self._n_features_out:
-            raise ValueError(
-                f"Expected {self._n_features_out} scores a row, got {scores.shape[1]}."
-            )
+        scores = check_scores(self, X)
         first, second = self._subspaces()
         images = self._oriented(scores.reshape(-1, *self.score_shape_))
         if second:
