@@ -4,10 +4,12 @@ import pytest
 from sklearn import decomposition
 from sklearn.base import clone
 from sklearn.linear_model import RidgeClassifier
+from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
 from facefactor import PCA2D, FactorAnalysis2D, NearestNeighbor
 from facefactor.datasets import Dataset, make_faces
@@ -54,6 +56,9 @@ def guesses(result):
         (None, nearest(clone(FA).set_params(direction="both"))),
         (None, make_pipeline(FA, NearestNeighbor("yang", image_shape=(24, -1)))),
         (None, make_pipeline(FA, StandardScaler(), RidgeClassifier())),
+        (None, make_pipeline(FA, SVC())),
+        (None, make_pipeline(FA, SVC(decision_function_shape="ovo"))),
+        (None, make_pipeline(FA, KNeighborsClassifier(3))),
         (None, make_pipeline(StandardScaler(), decomposition.PCA(whiten=True), GaussianNB())),
     ],
 )
@@ -77,6 +82,14 @@ def test_nothing_is_fitted_on_probes():
     few = evaluate(FACES, methods, [Fold(fold.gallery, fold.probes[:3])])
     for whole, part in zip(every.results, few.results, strict=True):
         np.testing.assert_allclose(part.trials[0].scores, whole.trials[0].scores[:3], rtol=1e-3)
+
+
+def test_a_search_chooses_within_the_gallery():
+    pipeline = make_pipeline(FactorAnalysis2D(), NearestNeighbor())
+    search = GridSearchCV(pipeline, {"factoranalysis2d__n_components": [1, 4]}, cv=2)
+    [result], fold = evaluate(FACES, {"it": search}, FOLDS[:1]).results, FOLDS[0]
+    search.fit(FACES.images[fold.gallery], FACES.labels[fold.gallery])
+    assert guesses(result) == [search.predict(FACES.images[fold.probes]).tolist()]
 
 
 class Planted:
@@ -142,6 +155,7 @@ def test_a_copy_is_pointed_out_even_if_saved_again():
         (FACES.labels, {"methods": ["pca"], "components": [9]}, "pca: .* 8 images"),
         (FACES.labels, {"methods": ["fisher"]}, "No method is called fisher"),
         (FACES.labels, {"methods": ["math:pi"]}, "Expected a scikit-learn estimator"),
+        (FACES.labels, {"methods": ["sklearn.svm:SVR"]}, "a classifier or a transformer"),
         (FACES.labels, {"methods": []}, "at least one method"),
         (FACES.labels, {"components": {"pac": [2]}}, "pac"),
     ],

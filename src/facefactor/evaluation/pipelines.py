@@ -36,6 +36,8 @@ class EstimatorMethod:
         last = self.steps[-1]
         alone_reduces = len(self.steps) == 1 and isinstance(last, NESTED)
         self.classifier = self.steps.pop() if is_classifier(last) and not alone_reduces else None
+        if not all(hasattr(step, "transform") for step in self.steps):
+            raise DataError(f"Expected a classifier or a transformer, got {estimator!r}.")
         sized = (i for i, step in enumerate(self.steps) if hasattr(step, "n_components"))
         self.cut = next(sized, -1) + 1
 
@@ -107,9 +109,14 @@ def _class_scores(classifier: Any, probes: Array, split: Split) -> Array:
     if hasattr(classifier, "kneighbors") and getattr(classifier, "n_neighbors", 1) == 1:
         distances, indices = classifier.kneighbors(probes, len(split.labels))
         return split.by_class(-np.take_along_axis(distances, indices.argsort(axis=1), axis=1))
-    if hasattr(classifier, "decision_function"):
+    predicted = classifier.predict(probes)[:, None] == np.arange(split.n_classes)
+    pairwise = "ovo" in [v for v in classifier.get_params().values() if isinstance(v, str)]
+    if hasattr(classifier, "decision_function") and not pairwise:
         scores = np.asarray(classifier.decision_function(probes))
-        return np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
-    if hasattr(classifier, "predict_proba"):
-        return np.asarray(classifier.predict_proba(probes))
-    return np.asarray(classifier.predict(probes)[:, None] == np.arange(split.n_classes), float)
+        scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
+    elif hasattr(classifier, "predict_proba"):
+        scores = np.asarray(classifier.predict_proba(probes))
+    else:
+        scores = predicted.astype(float)
+    # An SVM breaks tied votes one way in `predict` and another in its scores. `predict` decides.
+    return np.where(predicted, np.nextafter(scores.max(axis=1, keepdims=True), np.inf), scores)
