@@ -27,13 +27,15 @@ VOTES = 10
 """So many make a face. A hit on an eye counts half."""
 EYES = (-0.182 - 0.101j, 0.182 - 0.101j)
 """Where the eyes lie in a face's square, in widths from its centre."""
+LIFT = (255 * np.linspace(0, 1, 256) ** 0.6).astype(np.uint8)
+"""Gives a dark face before a bright wall enough contrast to be looked at."""
 
 _loaded = threading.local()
 
 
 def locate(grey: Array, smallest: float) -> list[Pose]:
     """The faces in a grey uint8 image that are at least about ``smallest`` pixels wide."""
-    votes = _confirm(grey, _scan(grey, smallest))
+    votes = _confirm(grey, _scan(cv2.LUT(grey, LIFT), smallest))
     middle = complex(*grey.shape[::-1]) / 2
     if all(abs(face.centre - middle) > 0.25 * face.width for face in votes):
         votes |= _confirm(grey, _scan_middle(grey, Pose(middle, 0.3 * min(grey.shape))))

@@ -13,7 +13,7 @@ from facefactor.images.reading import Source, describe, read_reduced
 from facefactor.linalg.arrays import Array
 
 SMALLEST_PIXELS = 40
-SMALLEST_SHARE = 1 / 40
+SMALLEST_SHARE = 1 / 36
 """A face is sought if it is this many pixels wide, and this share of the photo's longer side."""
 SEARCH_SIDE = 1000
 """The longer side at which the smallest face still fills a cascade's window."""
