@@ -9,11 +9,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
 from facefactor.errors import GalleryError
-from facefactor.images.face import Face, resize, to_grey
+from facefactor.images.face import Face, to_grey
+from facefactor.images.pose import Pose
 from facefactor.linalg.arrays import Array
 from facefactor.recognition.processes import process_map
 
@@ -26,7 +26,7 @@ TINY = 28
 DARK = 12
 """The network abstains on a face narrower than so many pixels, or darker than this mean grey."""
 PROFILE = -0.5
-"""Where dlib's detector scores a cropped face below this, its landmarks are seldom right."""
+"""Where dlib's detector scores a face below this, its landmarks are seldom right."""
 
 
 @dataclass(frozen=True)
@@ -62,45 +62,32 @@ class DlibEmbedding:
         if width < TINY or face.pixels[y : y + height, x : x + width].mean() < DARK:
             return np.zeros(SIZE)
         landmarks, network = _load(self.folder, self.key)
-        if (height, width) == face.pixels.shape[:2]:
-            square = _search(to_grey(face.pixels))
-        else:  # dlib's detector would draw its box a little lower and smaller than ours
-            square = complex(x + width / 2, y + 0.58 * height), 0.92 * width
-        if square is None:
+        if (box := _box(face)) is None:
             return np.zeros(SIZE)
-        rgb = (
-            face.pixels if face.pixels.ndim == 3 else cv2.cvtColor(face.pixels, cv2.COLOR_GRAY2RGB)
-        )
-        rgb = np.ascontiguousarray(rgb)
-        return np.array(network.compute_face_descriptor(rgb, _mark(landmarks, rgb, *square)))
+        rgb = np.dstack([face.pixels] * 3) if face.pixels.ndim == 2 else face.pixels.copy()
+        return np.array(network.compute_face_descriptor(rgb, landmarks(rgb, box)))
 
 
-def _search(grey: Array) -> tuple[complex, float] | None:
-    """The centre and width of the face in a cropped picture, whose margins could be anything."""
-    scale, margin = 110 / max(grey.shape), 36
-    small = resize(
-        grey, (max(1, round(grey.shape[0] * scale)), max(1, round(grey.shape[1] * scale)))
-    )
-    boxes, _, _ = _detector().run(np.pad(small, margin, mode="edge"), 0, PROFILE)
-    if not boxes:
-        return None
-    centre = boxes[0].center()
-    return complex(centre.x - margin, centre.y - margin) / scale, boxes[0].width() / scale
-
-
-def _mark(landmarks: Any, rgb: Array, centre: complex, width: float) -> Any:
-    """The five landmarks: their median over a few boxes, as one box may lead them astray."""
+def _box(face: Face) -> Any:
+    """The box that dlib's own detector draws, since its landmarks go astray in any other."""
     import dlib
 
-    def box(middle: complex) -> Any:
-        left, top = middle.real - width / 2, middle.imag - width / 2
-        return dlib.rectangle(round(left), round(top), round(left + width), round(top + width))
-
-    tries = [
-        landmarks(rgb, box(centre + width * shift)) for shift in (0, 0.07, -0.07, 0.05j, -0.05j)
-    ]
-    points = np.median([[(p.x, p.y) for p in one.parts()] for one in tries], axis=0)
-    return dlib.full_object_detection(box(centre), [dlib.point(int(x), int(y)) for x, y in points])
+    x, y, width, height = face.frame
+    cropped = (height, width) == face.pixels.shape[:2]
+    # The detector needs 73 pixels, and a cropped face may be smaller or larger than its picture.
+    scale, side = (110, 180) if cropped else (90, 140)
+    frame = Pose(complex(x + width / 2, y + height / 2), max(width, height))
+    boxes, _, _ = _detector().run(frame.cut(to_grey(face.pixels), scale, (side, side)), 0, PROFILE)
+    if boxes:
+        centre = boxes[0].dcenter()
+        offset, size = complex(centre.x - side / 2, centre.y - side / 2), boxes[0].width()
+        square = Pose(frame.at(offset / scale), frame.span * size / scale)
+    elif cropped:
+        return None
+    else:  # we found this face ourselves, and dlib's boxes run a little lower and smaller
+        square = Pose(frame.at(0.08j), 0.92 * frame.span)
+    first, last = square.at(-0.5 - 0.5j), square.at(0.5 + 0.5j)
+    return dlib.rectangle(*map(round, (first.real, first.imag, last.real, last.imag)))
 
 
 @cache
