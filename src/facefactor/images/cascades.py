@@ -36,11 +36,13 @@ _loaded = threading.local()
 def locate(grey: Array, smallest: float) -> list[Pose]:
     """The faces in a grey uint8 image that are at least about ``smallest`` pixels wide."""
     votes = _confirm(grey, _scan(cv2.LUT(grey, LIFT), smallest))
-    middle = complex(*grey.shape[::-1]) / 2
-    if all(abs(face.centre - middle) > 0.25 * face.width for face in votes):
-        votes |= _confirm(grey, _scan_middle(grey, Pose(middle, 0.3 * min(grey.shape))))
+    middle = Pose(complex(*grey.shape[::-1]) / 2, 0.3 * min(grey.shape))
+    large = (face for face in votes if face.width > middle.width)
+    if all(abs(face.centre - middle.centre) > 0.25 * face.width for face in large):
+        votes |= _confirm(grey, _scan_middle(grey, middle))
     faces: list[Pose] = []
-    for face in sorted(votes, key=lambda face: -votes[face]):
+    # Width counts too, because a nose and mouth can pass for a small face.
+    for face in sorted(votes, key=lambda face: -votes[face] * face.width):
         if face.width > 0.75 * smallest and not any(map(face.overlaps, faces)):
             faces.append(face)
     return faces
