@@ -7,6 +7,7 @@ from facefactor.images.face import Face
 from facefactor.linalg.arrays import Array
 from facefactor.recognition.enrolled import Enrolled
 from facefactor.recognition.matcher import Matcher
+from facefactor.recognition.multiview import Multiview
 from facefactor.recognition.paper import Paper
 from facefactor.recognition.store import Settings
 
@@ -28,4 +29,6 @@ def prepare(
     """What builds the gallery's method. Raises now if it lacks something, such as its weights."""
     if known(settings.method) == "2dfa":
         return Paper
+    if settings.method == "multiview":
+        return Multiview
     raise GalleryError(f"{settings.method} is not available; use --method 2dfa")

@@ -1,0 +1,53 @@
+"""Separable filters as matrices, so that filtering and subsampling are two matrix products."""
+
+from functools import cache
+
+import numpy as np
+
+from facefactor.linalg.arrays import Array
+
+
+def pool(channels: Array, sigma: float, step: int) -> Array:
+    """Blur (..., rows, cols) and keep one value for each square of ``step`` pixels."""
+    rows, cols = channels.shape[-2:]
+    pooled: Array = _gaussian(rows, sigma, step) @ channels @ _gaussian(cols, sigma, step).T
+    return pooled
+
+
+def gabor_energy(image: Array, wavelengths: tuple[float, ...], directions: int) -> Array:
+    """The size of each Gabor response at every second pixel, (filters, rows / 2, cols / 2).
+
+    Filters go by wavelength, then by direction over half a turn.
+    """
+    down, across = _gabor(*image.shape, wavelengths, directions)
+    energy: Array = np.abs(down @ (image @ across).view(np.complex64))
+    return energy
+
+
+def _offsets(length: int, step: int) -> Array:
+    """From each output's centre to each pixel. The centres are symmetric, so mirroring is exact."""
+    count = length // step
+    centres = (np.arange(count) - (count - 1) / 2) * step + (length - 1) / 2
+    offsets: Array = np.arange(length) - centres[:, None]
+    return offsets
+
+
+@cache
+def _gaussian(length: int, sigma: float, step: int) -> Array:
+    offsets = _offsets(length, step) / sigma
+    weights = np.exp(-0.5 * offsets**2) * (np.abs(offsets) < 4)  # denormal numbers are slow
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
+
+
+@cache
+def _gabor(
+    rows: int, cols: int, wavelengths: tuple[float, ...], directions: int
+) -> tuple[Array, Array]:
+    def wave(length: int, wavelength: float, share: float) -> Array:
+        phase = 2 * np.pi * share / wavelength * _offsets(length, 2)
+        return np.asarray(_gaussian(length, 0.45 * wavelength, 2) * np.exp(1j * phase), "c8")
+
+    filters = [(w, turn * np.pi / directions) for w in wavelengths for turn in range(directions)]
+    down = np.array([wave(rows, w, np.sin(angle)) for w, angle in filters])
+    across = np.array([wave(cols, w, np.cos(angle)).T for w, angle in filters], order="C")
+    return down, across.view(np.float32)  # a real image needs only a real product

@@ -1,0 +1,58 @@
+"""What multiview learns from a gallery's own photos, and how it then describes a face."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from facefactor.images.face import Face
+from facefactor.images.registration import Canvas, fit_reference, register
+from facefactor.linalg.arrays import Array
+from facefactor.recognition import matching, shortlist
+from facefactor.recognition.enrolled import Model
+from facefactor.recognition.fusion import Comparison
+from facefactor.recognition.views import SHAPE, VIEWS
+
+REFERENCE_FACES = 24
+SUBSPACE_FACES = 64
+GAIN = 0.2
+"""Patches find their own way over small distances, so only a clearly misplaced face is moved."""
+
+
+def fit(faces: Sequence[Face]) -> Model:
+    """The mean face to register to, each view's subspace and mean patches, and the 2DFA factors."""
+    canvases = [Canvas.of(face, SHAPE) for face in faces[:REFERENCE_FACES]]
+    model = {"reference": fit_reference(canvases)}
+    seen = [look(model, face) for face in faces]
+    for number, view in enumerate(VIEWS):
+        maps = [one[number] for one in seen[:SUBSPACE_FACES]]
+        subspace = model[view.name] = matching.fit_subspace(view, maps)
+        patches = [matching.describe(view, subspace, features) for features in maps]
+        model[f"usual {view.name}"] = np.mean(patches, axis=0)
+    return model | shortlist.fit_factors(np.array([shortlist.sketch(one) for one in seen]))
+
+
+def look(model: Model, face: Face) -> list[Array]:
+    """Register a face, and map it in each view."""
+    canvas = Canvas.of(face, SHAPE)
+    image = canvas.cut(register(canvas, model["reference"], GAIN))
+    return [view.look(image) for view in VIEWS]
+
+
+def pack(model: Model, maps: Sequence[Array]) -> Array:
+    """An enrolled face's patches in every view, as one row of int8."""
+    pairs = zip(VIEWS, maps, strict=True)
+    patches = [matching.describe(view, model[view.name], one).ravel() for view, one in pairs]
+    return np.asarray(np.rint(127 * np.concatenate(patches)), np.int8)
+
+
+def compare(model: Model, maps: Sequence[Array], packed: Array) -> list[Comparison]:
+    """A probe against rows from `pack`, in each view."""
+    results, start = [], 0
+    for view, features in zip(VIEWS, maps, strict=True):
+        usual = model[f"usual {view.name}"]
+        patches = packed[:, start : start + usual.size].astype(np.float32).reshape(-1, *usual.shape)
+        alike = matching.similarities(view, model[view.name], features, patches)
+        plain = np.vecdot(patches, usual).reshape(alike.shape)
+        results.append(Comparison(alike / 127, plain / 127))
+        start += usual.size
+    return results
