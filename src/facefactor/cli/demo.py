@@ -38,9 +38,7 @@ def demo(sheet: Path) -> None:
     )
     click.echo("under other light, turned a little, and sometimes partly covered:\n")
     for result in found.results:
-        click.echo(
-            f"  {result.method:<26} {result.rank1 * probes:>3.0f} right ({result.rank1:.0%})"
-        )
+        click.echo(f"  {result.method:<26} best guess right for {result.rank1:.0%}")
     click.echo(f"\nSaved some of multiview's answers as {printable(sheet)}.")
     click.echo("These faces are synthetic, and real ones are harder. On your own photos:\n")
     click.echo("  facefactor enroll people.db enrolled/    # such as 'enrolled/Ada Lovelace.jpg'")
