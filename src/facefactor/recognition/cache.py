@@ -13,6 +13,9 @@ from facefactor.linalg.arrays import Array
 from facefactor.recognition import store
 from facefactor.recognition.database import Database
 
+UNWRITABLE = GalleryError, store.ChangedError
+"""Failing to store is harmless: a read-only or full gallery just computes again."""
+
 
 class Cache:
     """Models and templates for one revision of a gallery.
@@ -35,10 +38,7 @@ class Cache:
     def write_model(self, key: str, fingerprint: str, model: Mapping[str, Array]) -> None:
         file = io.BytesIO()
         np.savez(file, **model)  # type: ignore[arg-type]
-        with (
-            suppress(GalleryError, store.ChangedError),
-            self._entry(key, fingerprint) as connection,
-        ):
+        with suppress(*UNWRITABLE), self._entry(key, fingerprint) as connection:
             connection.execute("UPDATE derived SET model = ? WHERE key = ?", (file.getvalue(), key))
 
     def read_templates(self, key: str, fingerprint: str) -> dict[int, bytes]:
@@ -50,17 +50,28 @@ class Cache:
             rows = connection.execute(query, (key, fingerprint))
             return {photo: vector for photo, vector, crc in rows if crc32(vector) == crc}
 
-    def write_templates(self, key: str, fingerprint: str, templates: Mapping[int, bytes]) -> None:
-        rows = [(photo, key, vector, crc32(vector)) for photo, vector in templates.items()]
-        with (
-            suppress(GalleryError, store.ChangedError),
-            self._entry(key, fingerprint) as connection,
-        ):
-            connection.executemany("REPLACE INTO templates VALUES (?, ?, ?, ?)", rows)
+    def read_details(self, key: str, fingerprint: str, photo: int) -> bytes | None:
+        query = """SELECT vector, crc FROM details JOIN derived USING (key)
+            WHERE photo = ? AND key = ? AND fingerprint = ?"""
+        with self._database.read() as connection:
+            row = connection.execute(query, (photo, key, fingerprint)).fetchone()
+        return row[0] if row and crc32(row[0]) == row[1] else None
+
+    def write_templates(
+        self,
+        key: str,
+        fingerprint: str,
+        templates: Mapping[int, bytes],
+        details: Mapping[int, bytes],
+    ) -> None:
+        with suppress(*UNWRITABLE), self._entry(key, fingerprint) as connection:
+            for table, vectors in ("templates", templates), ("details", details):
+                rows = ((photo, key, vector, crc32(vector)) for photo, vector in vectors.items())
+                connection.executemany(f"REPLACE INTO {table} VALUES (?, ?, ?, ?)", rows)
 
     @contextmanager
     def _entry(self, key: str, fingerprint: str) -> Iterator[sqlite3.Connection]:
-        """Open an entry for writing. Callers let this fail: a read-only gallery just recomputes."""
+        """Open an entry for writing, emptied if it was stale."""
         with self._database.write() as connection:
             settings = store.read_settings(connection)
             if settings is None or settings.revision != self._revision:

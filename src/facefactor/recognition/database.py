@@ -28,11 +28,15 @@ SCHEMA = (
         rows INTEGER NOT NULL, cols INTEGER NOT NULL, pixels BLOB NOT NULL)""",
     """CREATE TABLE derived (
         key TEXT PRIMARY KEY, fingerprint TEXT NOT NULL, model BLOB)""",
-    """CREATE TABLE templates (
+    # Templates are read all at once, and details a few at a time, so they do not share pages.
+    *(
+        f"""CREATE TABLE {table} (
         photo INTEGER NOT NULL REFERENCES photos ON DELETE CASCADE,
         key TEXT NOT NULL REFERENCES derived ON DELETE CASCADE,
         vector BLOB NOT NULL, crc INTEGER NOT NULL,
-        PRIMARY KEY (photo, key))""",
+        PRIMARY KEY (photo, key))"""
+        for table in ("templates", "details")
+    ),
 )
 
 # Builds of SQLite differ in their defaults, so nothing that matters is left to them.

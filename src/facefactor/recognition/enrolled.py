@@ -84,10 +84,15 @@ class Enrolled:
         return model
 
     def templates(
-        self, key: str, encode: Callable[[list[Face]], Array], *, fitted: bool = True
+        self,
+        key: str,
+        encode: Callable[[list[Face]], Array | tuple[Array, Array]],
+        *,
+        fitted: bool = True,
     ) -> Array:
         """One stored float32 vector per photo. ``encode`` makes those that are missing or stale.
 
+        It may return a pair, whose second array has a row of `details` for each face.
         ``fitted=False`` says that a vector depends on its photo and ``key`` alone, not on a
         `model`, so that it outlives every change to the gallery and to this package.
         """
@@ -96,17 +101,25 @@ class Enrolled:
         missing = [number for number, photo in enumerate(self._photos) if photo[0] not in vectors]
         batches = [missing[part] for part in blocks(len(missing), 1, BATCH)]
         encoded = parallel_map(lambda f, batch: f(self.faces(batch)), batches, shared=encode)
-        unsaved: dict[int, bytes] = {}
-        for done, rows in enumerate(self._progress(encoded, "Preparing", len(batches))):
-            for number, row in zip(batches[done], rows.astype("<f4"), strict=True):
-                unsaved[self._photos[number][0]] = row.tobytes()
-            if len(unsaved) >= SAVE_EVERY or done == len(batches) - 1:
-                self._cache.write_templates(key, fingerprint, unsaved)
-                vectors |= unsaved
-                unsaved = {}
+        templates: dict[int, bytes] = {}
+        details: dict[int, bytes] = {}
+        for done, made in enumerate(self._progress(encoded, "Preparing", len(batches))):
+            ids = [self._photos[number][0] for number in batches[done]]
+            if isinstance(made, tuple):
+                details.update(zip(ids, (row.tobytes() for row in made[1]), strict=True))
+                made = made[0]
+            templates.update(zip(ids, (row.tobytes() for row in made.astype("<f4")), strict=True))
+            if len(templates) >= SAVE_EVERY or done == len(batches) - 1:
+                self._cache.write_templates(key, fingerprint, templates, details)
+                vectors |= templates
+                templates, details = {}, {}
         joined = b"".join([vectors[photo[0]] for photo in self._photos])
         self.template_bytes += len(joined) // len(self)
         return np.frombuffer(joined, "<f4").reshape(len(self), -1)
+
+    def details(self, key: str, photo: int) -> bytes | None:
+        """The bulkier row that was stored with a photo's fitted template, if it is there."""
+        return self._cache.read_details(key, self._fingerprint, self._photos[photo][0])
 
     @cached_property
     def _fingerprint(self) -> str:
