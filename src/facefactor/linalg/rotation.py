@@ -13,8 +13,6 @@ from facefactor.linalg.eigen import column_signs
 RotationName = Literal["varimax", "quartimax", "promax"]
 
 PROMAX_POWER = 4
-TOLERANCE = 1e-10
-"""The slope that counts as flat, as a share of the most that the criterion could be."""
 FIRST_STEPS = 30
 MAX_STEPS = 10_000
 
@@ -38,14 +36,19 @@ class Rotation:
 
 
 def rotate(
-    loadings: ArrayLike, method: RotationName | None = "varimax", *, kaiser: bool = True
+    loadings: ArrayLike,
+    method: RotationName | None = "varimax",
+    *,
+    kaiser: bool = True,
+    tolerance: float = 1e-10,
 ) -> Rotation:
     """Rotate a (variables, factors) loading matrix. None leaves it unrotated.
 
     Factors come back by falling variance, each with its largest loading positive. With ``kaiser``,
     rows are scaled to unit length for the orthogonal rotation, so that weak variables count as
     much as strong ones. Promax follows R's ``stats::promax``: varimax, then a least-squares fit to
-    the signed fourth power of those loadings, at their own row lengths.
+    the signed fourth power of those loadings, at their own row lengths. ``tolerance`` is the slope
+    that counts as flat, as a share of the most that the criterion could be.
     """
     if method is not None and method not in get_args(RotationName):
         raise ValueError(
@@ -65,7 +68,7 @@ def rotate(
         part = np.ix_(live, live)
         scaled = unrotated[:, live] / np.abs(unrotated).max()
         gamma = 0 if method == "quartimax" else 1
-        matrix[part] = orthomax(_unit_rows(scaled) if kaiser else scaled, gamma)
+        matrix[part] = orthomax(_unit_rows(scaled) if kaiser else scaled, gamma, tolerance)
         if method == "promax":
             oblique, correlations[part] = _promax(scaled @ matrix[part])
             matrix[part] = matrix[part] @ oblique
@@ -98,7 +101,7 @@ def _promax(varimax: Array) -> tuple[Array, Array]:
     return fit * scale, inverse @ inverse.T
 
 
-def orthomax(loadings: Array, gamma: float) -> Array:
+def orthomax(loadings: Array, gamma: float, tolerance: float) -> Array:
     """The orthogonal T that maximises Σ b⁴ − γ/p · Σⱼ (Σᵢ b²)² over B = loadings @ T.
 
     γ is 1 for varimax and 0 for quartimax. After `_set_out`, the climb is L-BFGS over the angles
@@ -106,13 +109,16 @@ def orthomax(loadings: Array, gamma: float) -> Array:
     a pair would still gain from a turn, as with symmetric loadings, it takes that turn and goes on.
     """
     identity = np.eye(loadings.shape[1])
-    flat = TOLERANCE * float(((loadings**2).sum(axis=1) ** 2).sum())
+    most = float(((loadings**2).sum(axis=1) ** 2).sum())
+    flat = tolerance * most
     here = _Point(loadings, _set_out(loadings, gamma), gamma)
     history: deque[tuple[Array, Array, float]] = deque(maxlen=6)
-    for _ in range(MAX_STEPS):
-        bend = here.bend()
-        swing = np.hypot(bend, here.slope)
-        if np.abs(here.slope).max() < flat:
+    for steps in range(MAX_STEPS):
+        level = np.abs(here.slope).max() < flat
+        if level or steps % 4 == 0 or not history:  # curvature changes slowly
+            bend = here.bend()
+            swing = np.hypot(bend, here.slope)
+        if level:
             gain = np.triu(swing - bend, 1)
             if gain.max() < flat:
                 return here.matrix
@@ -127,7 +133,7 @@ def orthomax(loadings: Array, gamma: float) -> Array:
         while True:
             turn = 2 * np.linalg.inv(identity - step / 2) - identity
             there = _Point(loadings, here.matrix @ turn, gamma)
-            if there.height >= here.height - 1e-3 * flat:
+            if there.height >= here.height - 1e-13 * most:
                 break
             step /= 2
         change = here.slope - there.slope
