@@ -5,9 +5,7 @@ import io
 import os
 import tempfile
 import zipfile
-from http.client import HTTPException
 from pathlib import Path
-from urllib.request import urlopen
 
 from facefactor.datasets.dataset import Dataset, load_images
 from facefactor.errors import DataError, FaceFactorError
@@ -56,6 +54,9 @@ def _is_sound(folder: Path) -> bool:
 
 def _download(url: str, folder: Path) -> None:
     """Write only the expected files, so that the archive's own paths are never followed."""
+    from http.client import HTTPException  # slow to import, and rarely needed
+    from urllib.request import urlopen
+
     try:
         with urlopen(url, timeout=60) as response:
             archive = zipfile.ZipFile(io.BytesIO(response.read(MAX_BYTES)))
