@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from harness import compare, data, show
 
-PEOPLE, PHOTOS = 40, 40
+PEOPLE, PHOTOS = 40, 20
 FACEFACTOR = sys.executable, "-c", "from facefactor.cli import main; main()"
 PEAK = """
 import resource, subprocess, sys
