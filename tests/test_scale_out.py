@@ -11,7 +11,8 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone
 
 from facefactor import PCA2D, FactorAnalysis2D, Gallery
-from facefactor.datasets import make_faces
+from facefactor.datasets import Dataset, make_faces
+from facefactor.evaluation import evaluate
 from facefactor.linalg.parallel import parallel_map
 
 da = pytest.importorskip("dask.array")
@@ -73,9 +74,21 @@ def test_what_is_shared_goes_to_each_worker_once(cluster):
     assert 1 <= len(copies) <= 2
 
 
+@pytest.mark.filterwarnings("ignore:.*cop(y|ies)")
+def test_evaluate_survives_a_killed_worker(cluster, stack):
+    def kill_early(folds, *_):
+        yield next(folds)
+        os.kill(cluster.workers[1].pid, signal.SIGKILL)
+        yield from folds
+
+    data = Dataset.of(stack, np.arange(200) // 10)
+    there = evaluate(data, scheduler=cluster.scheduler_address, progress=kill_early)
+    assert [r.rank1 for r in there.results] == [r.rank1 for r in evaluate(data).results]
+
+
 @pytest.mark.usefixtures("portrait_folders")
 def test_identify_survives_a_killed_worker(cluster):
-    gallery = Gallery("people.db", cropped=True, method="2dfa")
+    gallery = Gallery("people.db", cropped=True)
     gallery.enroll_many("enrolled")
     # The workers started in another folder, so they cannot open these paths themselves.
     photos = [*sorted(Path("probes").iterdir()), "missing.png", "people.db"] * 12

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from pkgutil import resolve_name
 from typing import Any
@@ -83,10 +84,11 @@ class Columns(Projection):
         if not self.loaded:
             return shared, np.eye(m, dtype=np.float32)
         loadings = factors.loadings(shared.values, shared.axes, m)
+        turn = partial(rotate, tolerance=1e-7)  # as far as float32 scores can tell
         if self.rotation in ("varimax", "promax"):  # promax starts from varimax
-            loadings = split.once((key, m), lambda: rotate(loadings, "varimax").loadings)
+            loadings = split.once((key, m), lambda: turn(loadings, "varimax").loadings)
         if self.rotation != "varimax":
-            loadings = rotate(loadings, self.rotation).loadings
+            loadings = turn(loadings, self.rotation).loadings
         return shared, (shared.axes[:, :m].T @ factors.score_weights(loadings)).astype(np.float32)
 
 
