@@ -1,5 +1,7 @@
 """The command line: parsing and printing only."""
 
+import io
+import sys
 import warnings
 from importlib import import_module
 
@@ -40,3 +42,5 @@ def main() -> None:
     """Identify faces from one photo per person, on a CPU, offline."""
     # Pillow warns of damaged metadata. If the damage matters, the file gets a line of its own.
     warnings.filterwarnings("ignore", module="PIL")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Windows' default for a pipe lacks most scripts.
