@@ -27,7 +27,9 @@ WINDOW = 0.9
 """The share of a found face's square whose width is looked at: the rest is mostly background."""
 PROBES = np.diag([0.03, 0.03, 0.06, 0.08])
 """The small moves from which derivatives are taken."""
-LIMITS = np.array([0.2, 0.2, 0.25, 0.4])
+STARTS = np.array([[0, 0, 0, turn] for turn in (0, -0.2, 0.2, -0.4, 0.4)])
+"""The steps only find a tilt that is nearly right, so they start from the best of these."""
+LIMITS = np.array([0.2, 0.2, 0.25, 0.55])
 STEPS = 4
 ROUNDS = 2
 STIFFNESS = 0.01
@@ -65,7 +67,7 @@ class Canvas:
 
 
 def fit_reference(canvases: Sequence[Canvas]) -> Array:
-    """The mean face's edges, then their derivatives by the four parts of a move: (5, features)."""
+    """The mean face's edges as each of `STARTS` would put right, then their four derivatives."""
     moves = np.zeros((len(canvases), 4))
     reference = _reference(canvases, moves)
     for _ in range(ROUNDS):
@@ -77,19 +79,22 @@ def fit_reference(canvases: Sequence[Canvas]) -> Array:
 def register(canvas: Canvas, reference: Array, gain: float = 0) -> Array:
     """The move that lays a face on the reference.
 
-    It is no move at all, unless that raises the face's correlation with the mean by ``gain``.
+    With a ``gain``, it is none at all unless it raises the correlation with the mean by that much.
     """
-    mean, slopes = reference[0], reference[1:]
+    mean, slopes = reference[0], reference[len(STARTS) :]
     curvature = slopes @ slopes.T
     spring = (STIFFNESS * np.trace(curvature) / 4 + 1e-9) * np.eye(4)
     inverse = np.linalg.inv(curvature + spring)
-    move = STILL
-    start = seen = _outline(canvas, move)
-    for _ in range(STEPS):
+    start = _outline(canvas, STILL)
+    move: Array = STARTS[np.argmax(unit_length(reference[: len(STARTS)]) @ start)]
+    seen = _outline(canvas, move) if move.any() else start
+    for taken in range(1, STEPS + 1):
         step = inverse @ (slopes @ (seen * (seen @ mean) - mean) + spring @ move)
         move = np.clip(move - step, -LIMITS, LIMITS)
         seen = _outline(canvas, move)
-    return move if (seen - start) @ unit_length(mean) > gain else STILL
+        if gain and (seen - start) @ unit_length(mean) < gain * taken / STEPS:
+            return STILL  # the first steps gain the most, so the rest would not make up for it
+    return move
 
 
 def _reference(canvases: Sequence[Canvas], moves: Array) -> Array:
@@ -97,7 +102,7 @@ def _reference(canvases: Sequence[Canvas], moves: Array) -> Array:
         return np.asarray(np.mean(list(map(_outline, canvases, moves + nudge)), axis=0))
 
     slopes = [(mean(nudge) - mean(-nudge)) / (2 * nudge.sum()) for nudge in PROBES]
-    return np.array([mean(STILL), *slopes], np.float32)
+    return np.array([*map(mean, -STARTS), *slopes], np.float32)
 
 
 def _outline(canvas: Canvas, move: Array) -> Array:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from facefactor.images.face import Face
-from facefactor.images.registration import Canvas, fit_reference, register
+from facefactor.images.registration import STILL, Canvas, fit_reference, register
 from facefactor.linalg.arrays import Array
 from facefactor.recognition import matching, shortlist
-from facefactor.recognition.enrolled import Model
+from facefactor.recognition.enrolled import SAMPLE, Model
 from facefactor.recognition.fusion import Comparison
 from facefactor.recognition.views import SHAPE, VIEWS
 
@@ -16,9 +16,39 @@ REFERENCE_FACES = 24
 SUBSPACE_FACES = 64
 GAIN = 0.2
 """Patches find their own way over small distances, so only a clearly misplaced face is moved."""
+SAME_KIND = 0.8
+AGREEMENT = 0.7
+"""Faces that correlate less with their own mean, as mixed poses do, have no frame in common."""
 
 
-def fit(faces: Sequence[Face]) -> Model:
+def fit(enrolled: Sequence[Face], background: Sequence[Face]) -> Model:
+    """Learn from both, and keep some of the background as rivals for a gallery of few people.
+
+    A background of another kind than the enrolled photos is left out. Beside it, any stranger who
+    was photographed like the enrolled would stand out, and so be accepted.
+    """
+    if background and not _alike(enrolled[:SUBSPACE_FACES], background[:SUBSPACE_FACES]):
+        background = []
+    model = _learn([*enrolled, *background][:SAMPLE])
+    rivals = [pack(model, look(model, face)) for face in background[: shortlist.LENGTH]]
+    size = sum(model[f"usual {view.name}"].size for view in VIEWS)
+    return model | {"background": np.array(rivals, np.int8).reshape(-1, size)}
+
+
+def _alike(enrolled: Sequence[Face], background: Sequence[Face]) -> bool:
+    """Whether the enrolled are about as near the background's usual face as its own faces are."""
+    if len(background) < 2:
+        return False
+    model = _learn(background)
+    ours, theirs = (
+        np.array([pack(model, look(model, face)) for face in faces], np.float32)
+        for faces in (enrolled, background)
+    )
+    among = (theirs @ theirs.T)[np.triu_indices(len(theirs), 1)].mean()
+    return bool((ours @ theirs.T).mean() > SAME_KIND * among)
+
+
+def _learn(faces: Sequence[Face]) -> Model:
     """The mean face to register to, each view's subspace and mean patches, and the 2DFA factors."""
     canvases = [Canvas.of(face, SHAPE) for face in faces[:REFERENCE_FACES]]
     model = {"reference": fit_reference(canvases)}
@@ -34,7 +64,9 @@ def fit(faces: Sequence[Face]) -> Model:
 def look(model: Model, face: Face) -> list[Array]:
     """Register a face, and map it in each view."""
     canvas = Canvas.of(face, SHAPE)
-    image = canvas.cut(register(canvas, model["reference"], GAIN))
+    reference = model["reference"]
+    agreed = np.linalg.norm(reference[0]) > AGREEMENT
+    image = canvas.cut(register(canvas, reference, GAIN) if agreed else STILL)
     return [view.look(image) for view in VIEWS]
 
 

@@ -1,33 +1,61 @@
-"""From a score to the chance that a stranger would do as well."""
+"""From a score to the chance that a stranger would do as well.
+
+Every method's score is built to mean the same on any photos, so a few measured quantiles of
+strangers' scores serve every gallery. Each is the highest seen on the tuning halves of ORL, Yale B
+and LFW, which makes the chance err on the high side. ``benchmarks/accuracy.py`` checks them.
+"""
 
 from dataclasses import dataclass
+from math import expm1
 
 import numpy as np
+
+from facefactor.linalg.arrays import Array
 
 
 @dataclass(frozen=True)
 class Tail:
-    """The best scores that strangers reach, by the number of people they are compared with.
-
-    The best of many scores has a Gumbel distribution, so two of its quantiles fix it.
-    """
+    """The best score that strangers reach, by the number of people that they are set against."""
 
     people: tuple[int, ...]
     one_in_ten: tuple[float, ...]
     one_in_hundred: tuple[float, ...]
 
-    def chance(self, score: float, people: int, photos: float) -> float:
-        """For a stranger who is set among ``people``, and may match any of ``photos``."""
+    def surprise(self, scores: Array, people: int) -> Array:
+        """Scores on a common scale: one stranger in 10 reaches 1, one in 100 reaches 2, and so on.
+
+        The best of many scores has an exponential tail, so two quantiles fix the rest.
+        """
         low, high = (
-            np.interp(np.log(people), np.log(self.people), quantiles)
+            float(np.interp(np.log(people), np.log(self.people), quantiles))
             for quantiles in (self.one_in_ten, self.one_in_hundred)
         )
-        expected = 0.01 * 10 ** min((high - score) / (high - low), 10) * photos / people
-        return float(-np.expm1(-expected))
+        return 1 + (scores.astype(np.float64) - low) / (high - low)
 
 
-MULTIVIEW = Tail(
-    (1, 2, 3, 5, 10, 20, 40),
-    (0.3, 2.2, 2.8, 4, 4.7, 5.4, 5.4),
-    (0.95, 3.5, 4.4, 6.1, 7.4, 7.6, 7.4),
+def chance(surprise: float, people: int, photos: int) -> float:
+    """The share of strangers who would be as surprising, if any of ``photos`` may be their match.
+
+    The surprise was for one photo each of ``people``. More photos give a stranger more tries, but
+    not in proportion: a larger gallery also fills the shortlist with stronger rivals.
+    """
+    share = photos / people
+    expected = 10 ** min(-float(surprise), 10) * min(share**0.75, share**0.5)
+    return -expm1(-expected)
+
+
+PATCHES = Tail(
+    people=(1, 2, 3, 5, 10, 20, 40),
+    one_in_ten=(-0.45, 1.3, 2.0, 3.5, 4.5, 4.9, 4.9),
+    one_in_hundred=(0.2, 2.6, 3.8, 6.3, 7.0, 7.1, 7.3),
+)
+EMBEDDING = Tail(
+    people=(1, 2, 5, 20, 40),
+    one_in_ten=(2.1, 2.0, 1.8, 1.4, 1.2),
+    one_in_hundred=(3.2, 3.2, 3.0, 2.6, 2.05),
+)
+PAPER = Tail(
+    people=(1, 5, 20, 80),
+    one_in_ten=(0.55, 0.62, 0.7, 0.72),
+    one_in_hundred=(0.83, 0.87, 0.94, 0.97),
 )

@@ -11,15 +11,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from facefactor.linalg.arrays import Array
+from facefactor.recognition import calibration
 from facefactor.recognition.views import VIEWS
 
 PLAINNESS = 0.8
 """How much of the advantage of having ordinary features is taken away."""
-LIKENESS_WEIGHT = 22.0
+OUTRIGHT = 22.0
+"""What a unit of outright likeness is worth, in standard deviations of the votes."""
 STRANGER_LIKENESS = 0.18
 LEAST_SPREAD = 0.04
-FACE_LIKE = 0.365
+FACE_LIKE = 0.36
 """Pictures of other things stay under this mean similarity, and recognisable faces over it."""
+BARELY_FACE_LIKE = 0.28
+"""An embedding may know a face that patches cannot, but blanks and noise stay under this too."""
+SECOND_OPINION = 0.045
+"""The patches' say within an embedding's score: enough to settle a near tie."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,17 +46,41 @@ def scores(comparisons: Sequence[Comparison]) -> Array:
 
     The candidates must be different people. With few of them, only the second part says much.
     """
-    votes = sum(view.vote * _votes(one) for view, one in zip(VIEWS, comparisons, strict=True))
-    outright = sum(
-        view.outright * one.alike.mean(axis=1) for view, one in zip(VIEWS, comparisons, strict=True)
-    )
-    floor = max(LEAST_SPREAD, 1 / np.size(votes))
-    return standing(np.asarray(votes), floor) + LIKENESS_WEIGHT * (outright - STRANGER_LIKENESS)
+    votes = np.array([view.vote for view in VIEWS]) @ [_votes(one) for one in comparisons]
+    outright = np.array([view.outright for view in VIEWS]) @ _means(comparisons)
+    count = len(votes)
+    # Where everybody is alike, as under one studio's lamps, it takes more to be noticed.
+    usual = np.maximum(STRANGER_LIKENESS, (outright.sum() - outright) / max(1, count - 1))
+    total: Array = standing(votes, max(LEAST_SPREAD, 1 / count)) + OUTRIGHT * (outright - usual)
+    return total
+
+
+def verdict(
+    local: Array, alike: Array, people: int, opinions: Sequence[tuple[float, Array]]
+) -> tuple[Array, Array]:
+    """Join the `scores` of the built-in views with those of embeddings, given with their weights.
+
+    Returns the surprise to rank by, and the surprise that may count towards a match, which leaves
+    out whatever is too little ``alike`` to be a face. Averaging the odds against luck lets the
+    surest opinion prevail, and accepts no more strangers than each does alone.
+    """
+    surprises = [calibration.PATCHES.surprise(local, people)]
+    weights, credible = [np.ones(len(local))], [alike > FACE_LIKE]
+    for weight, score in opinions:
+        heard = ~np.isnan(score)
+        seconded = np.nan_to_num(score) + SECOND_OPINION * local
+        surprises.append(calibration.EMBEDDING.surprise(seconded, max(1, int(heard.sum()))))
+        weights.append(weight * heard)
+        credible.append(alike > BARELY_FACE_LIKE)
+    with np.errstate(divide="ignore"):
+        odds = np.log(10) * np.array(surprises) + np.log(weights / np.sum(weights, axis=0))
+    ranked, counted = np.logaddexp.reduce([odds, np.where(credible, odds, -np.inf)], axis=1)
+    return ranked / np.log(10), counted / np.log(10)
 
 
 def likeness(comparisons: Sequence[Comparison]) -> Array:
     """Each candidate's mean similarity over all views."""
-    mean: Array = np.mean([one.alike.mean(axis=1) for one in comparisons], axis=0)
+    mean: Array = _means(comparisons).mean(axis=0)
     return mean
 
 
@@ -62,6 +92,10 @@ def standing(values: Array, floor: float) -> Array:
     variance = np.maximum(centred @ centred - centred * lead, 0) / max(1, count - 2)
     standardised: Array = lead / np.sqrt(variance + floor**2)
     return standardised
+
+
+def _means(comparisons: Sequence[Comparison]) -> Array:
+    return np.array([one.alike.mean(axis=1) for one in comparisons])
 
 
 def _votes(comparison: Comparison) -> Array:

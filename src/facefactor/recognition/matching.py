@@ -5,6 +5,7 @@ place in the face, so a probe is projected once, and all the rest is matrix prod
 """
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -21,23 +22,32 @@ PATCHES = 8000
 
 
 def fit_subspace(view: View, maps: Sequence[Array]) -> Array:
-    """Whitening axes for the patches of these maps, with the mean's offset as a last row."""
-    windows = [_windows(view, side) for one in maps for side in _sides(view, one)]
-    stride = max(1, round(np.sqrt(len(windows) * np.prod(windows[0].shape[:2]) / PATCHES)))
-    patches = np.concatenate([_flat(w[::stride, ::stride]) for w in windows])
+    """Whitening axes for these maps' patches, in columns, and then two more rows.
+
+    They hold each axis's offset, and the sign that mirroring gives it. Patches and their mirror
+    images are taken as equally likely, which makes every axis either even or odd.
+    """
+    windows = [_windows(view, features) for features in maps]
+    stride = max(1, round(np.sqrt(len(maps) * np.prod(windows[0].shape[:2]) / PATCHES)))
+    size = windows[0].shape[2]
+    patches = np.concatenate([w[::stride, ::stride].reshape(-1, size) for w in windows])
+    mirror = mirrored(view, np.arange(size).reshape(view.patch, view.patch, -1)).ravel()
     mean = patches.mean(axis=0)
+    mean = (mean + mean[mirror]) / 2
     patches -= mean
-    values, vectors = eigenpairs((patches.T @ patches).astype(np.float64) / len(patches))
-    kept = slice(view.components)
-    axes = vectors[:, kept] / np.sqrt(values[kept] + RIDGE * values[0] + 1e-6)
-    return np.vstack([axes, mean @ axes]).astype(np.float32)
+    scatter = (patches.T @ patches).astype(np.float64)
+    values, vectors = eigenpairs((scatter + scatter[mirror][:, mirror]) / (2 * len(patches)))
+    values, vectors = values[: view.components], vectors[:, : view.components]
+    axes = vectors / np.sqrt(values + RIDGE * values[0] + 1e-6)
+    signs = np.sign(np.vecdot(vectors.T, vectors[mirror].T))
+    return np.vstack([axes, mean @ axes, signs]).astype(np.float32)
 
 
 def describe(view: View, subspace: Array, features: Array) -> Array:
     """An enrolled face's patches, as unit vectors on a grid: (rows, cols, components)."""
     windows = _windows(view, features)
     down, across = (_grid(view, length) for length in windows.shape[:2])
-    return _project(subspace, windows[down, across])
+    return _project(subspace, windows[down[:, None], across])
 
 
 def similarities(view: View, subspace: Array, features: Array, enrolled: Array) -> Array:
@@ -45,16 +55,16 @@ def similarities(view: View, subspace: Array, features: Array, enrolled: Array) 
 
     ``enrolled`` is a stack of what `describe` gives.
     """
-    dense = np.stack([_project(subspace, _windows(view, s)) for s in _sides(view, features)], 2)
-    rows, cols = (np.arange(length)[_grid(view, length)] for length in dense.shape[:2])
-    down, across = view.reach
-    near = np.clip(rows[:, None] + np.arange(-down, down + 1), 0, len(dense) - 1)
+    windows = _windows(view, features)
+    rows, cols, bands, spans = _places(view, *windows.shape[:2])
+    dense = _project(subspace, windows[rows[:, None], cols])[:, :, None]
+    if view.either_side:
+        dense = np.concatenate([dense, dense[:, ::-1] * subspace[-1]], axis=2)
     # One band per row of patches, laid out so that all of a patch's places are one slice of it.
-    bands = dense[near[:, None, :], np.arange(dense.shape[1])[:, None]]
-    best = np.empty((len(cols), len(rows), len(enrolled)), np.float32)
-    for number, col in enumerate(cols):
-        places = bands[:, max(0, col - across) : col + across + 1]
-        places = places.reshape(len(rows), -1, view.components)
+    banded = dense[bands[:, None, :], np.arange(len(cols))[:, None]]
+    best = np.empty((len(spans), len(bands), len(enrolled)), np.float32)
+    for number, span in enumerate(spans):
+        places = banded[:, span].reshape(len(bands), -1, view.components)
         # With the places outermost, the maximum runs over long rows, which is five times faster.
         cosines = np.empty((places.shape[1], *best.shape[1:]), np.float32)
         np.matmul(places, enrolled[:, :, number].transpose(1, 2, 0), out=cosines.swapaxes(0, 1))
@@ -62,11 +72,20 @@ def similarities(view: View, subspace: Array, features: Array, enrolled: Array) 
     return best.transpose(2, 1, 0).reshape(len(enrolled), -1)
 
 
-def _sides(view: View, features: Array) -> list[Array]:
-    """A map and its mirror image: a head turned left shows what one turned right hides."""
-    if view.mirror is None:
-        return [features]
-    return [features, mirrored(view, features)]
+@cache
+def _places(view: View, height: int, width: int) -> tuple[Array, Array, Array, list[slice]]:
+    """The rows and columns within any patch's reach, then which of them each patch can reach."""
+    down, across = (
+        np.clip(_grid(view, length)[:, None] + np.arange(-reach, reach + 1), 0, length - 1)
+        for length, reach in zip((height, width), view.reach, strict=True)
+    )
+    rows, cols = np.array(sorted(set(down.flat))), np.array(sorted(set(across.flat)))
+    spans = [slice(span[0], span[-1] + 1) for span in np.searchsorted(cols, across)]
+    return rows, cols, np.searchsorted(rows, down), spans
+
+
+def _grid(view: View, length: int) -> Array:
+    return np.arange((length - 1) % view.step // 2, length, view.step)
 
 
 def _windows(view: View, features: Array) -> Array:
@@ -78,15 +97,7 @@ def _windows(view: View, features: Array) -> Array:
     return sliding_window_view(strips, view.patch * width, axis=1)[:, ::width].transpose(1, 0, 2)
 
 
-def _grid(view: View, length: int) -> slice:
-    return slice((length - 1) % view.step // 2, None, view.step)
-
-
-def _flat(windows: Array) -> Array:
-    return windows.reshape(windows.shape[0] * windows.shape[1], -1)
-
-
 def _project(subspace: Array, windows: Array) -> Array:
-    scores = _flat(windows) @ subspace[:-1]
-    scores -= subspace[-1]
+    scores = windows.reshape(-1, windows.shape[2]) @ subspace[:-2]
+    scores -= subspace[-2]
     return unit_length(scores).reshape(*windows.shape[:2], -1)

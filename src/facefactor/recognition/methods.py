@@ -1,10 +1,13 @@
 """The methods that a gallery can use, by name."""
 
+import os
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from facefactor.errors import GalleryError
 from facefactor.images.face import Face
 from facefactor.linalg.arrays import Array
+from facefactor.recognition.embeddings import Embedding
 from facefactor.recognition.enrolled import Enrolled
 from facefactor.recognition.matcher import Matcher
 from facefactor.recognition.multiview import Multiview
@@ -14,7 +17,7 @@ from facefactor.recognition.store import Settings
 METHODS = "2dfa", "multiview", "deep"
 DEFAULT = "multiview"
 
-View = Callable[[Face], Array]
+View = Callable[[Face], Array] | Embedding
 
 
 def known(method: str) -> str:
@@ -28,7 +31,13 @@ def prepare(
 ) -> Callable[[Enrolled], Matcher]:
     """What builds the gallery's method. Raises now if it lacks something, such as its weights."""
     if known(settings.method) == "2dfa":
+        if views:
+            raise GalleryError("the 2dfa method takes no views; use multiview")
         return Paper
-    if settings.method == "multiview":
-        return Multiview
-    raise GalleryError(f"{settings.method} is not available; use --method 2dfa")
+    embeddings = [view if isinstance(view, Embedding) else Embedding(view) for view in views]
+    if settings.method == "deep":
+        from facefactor.recognition.deep import DlibEmbedding
+
+        network = DlibEmbedding(models or os.environ.get("FACEFACTOR_MODELS") or settings.models)
+        embeddings.append(Embedding(network, strangers=(0.81, 0.09), weight=9, symmetric=True))
+    return partial(Multiview, embeddings=embeddings)

@@ -1,4 +1,8 @@
-"""The paper's recogniser: 2DFA with quartimax and two factors, then the nearest neighbour."""
+"""The paper's recogniser: 2DFA with quartimax and two factors, then the nearest neighbour.
+
+The paper names every stranger. Its distances cannot say who is one, since their scale depends on
+the gallery. So the nearest face is then checked by how well the two faces' scores correlate.
+"""
 
 from collections.abc import Sequence
 
@@ -7,46 +11,78 @@ import numpy as np
 from facefactor.images.face import Face
 from facefactor.linalg import factors
 from facefactor.linalg.arrays import Array
+from facefactor.linalg.cosine import unit_length
 from facefactor.linalg.index import Index
 from facefactor.linalg.rotation import rotate
+from facefactor.recognition import calibration
 from facefactor.recognition.enrolled import Enrolled, Model
 from facefactor.recognition.matcher import Ranking
+from facefactor.recognition.shortlist import best_of_each
 
 SHAPE = 112, 92
 FACTORS = 2
+FACE_LIKE = 0.8
+"""Pictures of other things stay under this agreement."""
+USUAL_CROWDING = 0.55
+"""How well an enrolled face may agree with its nearest stranger before the bar is raised."""
+FEWEST_PEOPLE = 5
 
 
 class Paper:
     def __init__(self, enrolled: Enrolled) -> None:
         self._people = enrolled.people
-        self._most = int(np.bincount(enrolled.people).max())
+        self._photos_each = np.bincount(enrolled.people)
         self._model = enrolled.model("2dfa", lambda: _fit(enrolled))
         self._index = Index(enrolled.templates("2dfa", lambda faces: _scores(self._model, faces)))
 
     def rank(self, faces: Sequence[Face], top: int, claim: int | None = None) -> list[Ranking]:
-        index, people = self._index, self._people
+        index, people, most = self._index, self._people, int(self._photos_each.max())
         if claim is not None:
             index, people = Index(index.vectors[people == claim]), people[people == claim]
-        found = index.search(_scores(self._model, faces), min(len(index), top * self._most))
-        strangers = self._model["strangers"]
+        scores = _scores(self._model, faces)
+        distances, photos = index.search(scores, min(len(index), top * most))
+
+        agreement = _agreement(self._model, scores, index.vectors[photos[:, 0]])
+        rivals = min(len(self._photos_each), calibration.PAPER.people[-1]) if claim is None else 1
+        surprise = calibration.PAPER.surprise(agreement - self._model["crowding"], rivals)
+        surprise[agreement < FACE_LIKE] = -np.inf
         rankings = []
-        for distances, photos in zip(*found, strict=True):
-            best = np.sort(np.unique(people[photos], return_index=True)[1])[:top]
-            each = np.searchsorted(strangers, distances[0], "right") / max(1, len(strangers))
-            chance = 1 - (1 - each) ** len(index) if len(strangers) else 1.0
-            rankings.append(Ranking(people[photos[best]], -distances[best], float(chance)))
+        for found, score, surprising in zip(people[photos], -distances, surprise, strict=True):
+            best = slice(top) if most == 1 else best_of_each(found, score)[:top]
+            chance = calibration.chance(surprising, rivals, len(index))
+            rankings.append(Ranking(found[best], score[best], chance))
         return rankings
 
 
 def _fit(enrolled: Enrolled) -> Model:
     faces = enrolled.faces(enrolled.sample)
-    moments = factors.image_moments(_stack(faces), unit_columns=True)
+    stack = _stack(faces)
+    moments = factors.image_moments(stack, unit_columns=True)
+    if np.ptp(stack, axis=0).max() == 0:  # one picture has no variance, so set it against black
+        moments = factors.image_moments(np.stack([stack[0], 0 * stack[0]]), unit_columns=True)
     loadings = factors.loadings(*factors.spectrum(moments.scatter, moments.count), FACTORS)
     weights = factors.score_weights(rotate(loadings, "quartimax").loadings)
     model = {"mean": moments.mean, "weights": weights}
-    scores, people = _scores(model, faces), enrolled.people[: len(faces)]
-    distances = ((scores[:, None] - scores) ** 2).sum(axis=2)
-    return model | {"strangers": np.sort(distances[people[:, None] < people])}
+    return model | {"crowding": np.array(_crowding(model, _scores(model, faces), enrolled))}
+
+
+def _crowding(model: Model, scores: Array, enrolled: Enrolled) -> float:
+    """How much more than usual the enrolled people agree with each other, as strangers will too."""
+    people = enrolled.people[enrolled.sample]
+    if len(set(people.tolist())) < FEWEST_PEOPLE:
+        return 0.0
+    distances = np.vecdot(scores, scores) - 2 * scores @ scores.T
+    nearest = np.where(people[:, None] == people, np.inf, distances).argmin(axis=1)
+    return max(0.0, float(np.median(_agreement(model, scores, scores[nearest]))) - USUAL_CROWDING)
+
+
+def _agreement(model: Model, first: Array, second: Array) -> Array:
+    """Fisher's z of the correlation between how pairs of faces' scores change from row to row."""
+    offset = (model["mean"] @ model["weights"]).ravel()
+    uncentred = np.stack([first, second]) + offset
+    changes = unit_length(uncentred[..., 3 * FACTORS :] - uncentred[..., : -3 * FACTORS])
+    agreement: Array = np.arctanh(np.clip(np.vecdot(*changes), -0.999999, 0.999999))
+    return agreement
 
 
 def _scores(model: Model, faces: Sequence[Face]) -> Array:

@@ -12,6 +12,7 @@ from facefactor.linalg.cosine import unit_length
 from facefactor.recognition.enrolled import Model
 from facefactor.recognition.views import VIEWS, mirrored
 
+LENGTH = 40
 FACTORS = 80
 RIDGE = 0.01
 """Added to every variance, as a share of the largest, since the scores divide by them."""
@@ -24,7 +25,7 @@ def sketch(maps: Sequence[Array]) -> Array:
     halves = [
         (features + mirrored(view, features))[1:-1, 1 : features.shape[1] // 2]
         for view, features in zip(VIEWS, maps, strict=True)
-        if view.mirror is not None
+        if view.either_side
     ]
     strips = pool(np.concatenate(halves, axis=2).transpose(2, 1, 0), 0.7, 2).transpose(1, 0, 2)
     return strips.reshape(len(strips), -1)
@@ -47,17 +48,24 @@ def scores(model: Model, maps: Sequence[Array]) -> Array:
     return unit_length(unit_length(strips).ravel())
 
 
-def best_photos(likeness: Array, people: Array, count: int) -> list[int]:
-    """The ``count`` most alike photos, with at most `PHOTOS_EACH` of anyone, best first."""
+def best_photos(likeness: Array, people: Array) -> list[int]:
+    """The `LENGTH` most alike photos, with at most `PHOTOS_EACH` of anyone, best first."""
     chosen: list[int] = []
     taken: Counter[int] = Counter()
-    for photo in _descending(likeness, 4 * count):
+    for photo in _descending(likeness, 4 * LENGTH):
         taken[people[photo]] += 1
         if taken[people[photo]] <= PHOTOS_EACH:
             chosen.append(photo)
-            if len(chosen) == count:
+            if len(chosen) == LENGTH:
                 break
     return chosen
+
+
+def best_of_each(people: Array, scores: Array) -> Array:
+    """The index of each person's best score, best first."""
+    order = np.argsort(-scores, kind="stable")
+    best: Array = order[np.sort(np.unique(people[order], return_index=True)[1])]
+    return best
 
 
 def _descending(values: Array, likely: int) -> Iterable[int]:

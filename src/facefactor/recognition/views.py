@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from facefactor.images.face import resize
 from facefactor.images.filters import gabor_energy, pool
 from facefactor.images.lighting import edges, normalise_lighting
 from facefactor.linalg.arrays import Array
@@ -23,8 +22,10 @@ class View:
     name: str
     look: Callable[[Array], Array]
     """From a grey image of `SHAPE` to a map, (rows, cols, channels)."""
-    mirror: Array | None
-    """The order of the channels in a mirror image, if that is to be matched too."""
+    mirror: Array
+    """The order of the channels in a mirror image."""
+    either_side: bool
+    """Match the mirror image too: a head turned left shows what one turned right hides."""
     patch: int
     step: int
     """A patch's side, and the distance between an enrolled face's patches."""
@@ -52,7 +53,7 @@ def shape(image: Array) -> Array:
 
 def detail(image: Array) -> Array:
     """The finest marks, pixel by pixel. They tell most, but only if the pose is the same."""
-    return np.tanh(normalise_lighting(resize(image, (80, 64))))[..., None]
+    return np.tanh(normalise_lighting(image))[..., None]
 
 
 def _cells(channels: Array) -> Array:
@@ -62,13 +63,45 @@ def _cells(channels: Array) -> Array:
 
 _UNSIGNED = -_TURNS % DIRECTIONS
 VIEWS = (
-    View("texture", texture, np.r_[_UNSIGNED, _UNSIGNED + DIRECTIONS], 4, 2, (2, 5), 80, 0.53, 1),
-    View("shape", shape, (DIRECTIONS // 2 - _TURNS) % DIRECTIONS, 4, 3, (2, 5), 48, 0.21, -0.35),
-    View("detail", detail, None, 12, 6, (2, 2), 56, 0.26, 0),
+    View(
+        "texture",
+        texture,
+        mirror=np.r_[_UNSIGNED, _UNSIGNED + DIRECTIONS],
+        either_side=True,
+        patch=5,
+        step=3,
+        reach=(2, 7),
+        components=112,
+        vote=0.53,
+        outright=1,
+    ),
+    View(
+        "shape",
+        shape,
+        mirror=(DIRECTIONS // 2 - _TURNS) % DIRECTIONS,
+        either_side=True,
+        patch=4,
+        step=3,
+        reach=(2, 6),
+        components=48,
+        vote=0.21,
+        outright=-0.35,
+    ),
+    View(
+        "detail",
+        detail,
+        mirror=np.array([0]),
+        either_side=False,
+        patch=14,
+        step=8,
+        reach=(2, 2),
+        components=48,
+        vote=0.26,
+        outright=0,
+    ),
 )
 
 
 def mirrored(view: View, features: Array) -> Array:
     """The map of the face's mirror image."""
-    assert view.mirror is not None
     return features[:, ::-1].take(view.mirror, axis=2)
