@@ -4,7 +4,9 @@ A point is a complex number x + iy, counted from the picture's top left corner. 
 and scaling one multiplication, and the mean of several poses a plain average.
 """
 
+from cmath import rect
 from dataclasses import dataclass
+from math import hypot, radians
 
 import cv2
 import numpy as np
@@ -30,7 +32,7 @@ class Pose:
 
     def turned(self, degrees: float) -> "Pose":
         """Clockwise about its centre."""
-        return Pose(self.centre, self.span * np.exp(1j * np.radians(degrees)))
+        return Pose(self.centre, self.span * rect(1, radians(degrees)))
 
     def scaled(self, factor: float) -> "Pose":
         """The same square in a photo that was resized by ``factor``."""
@@ -49,7 +51,7 @@ class Pose:
         """
         rows, cols = shape
         step = self.span / width
-        reach = abs(step) * (np.hypot(rows, cols) / 2 + 3)
+        reach = abs(step) * (hypot(rows, cols) / 2 + 3)
         top, left = (
             int(min(max(middle - reach, 0), side - 1))
             for middle, side in zip((self.centre.imag, self.centre.real), image.shape, strict=False)
