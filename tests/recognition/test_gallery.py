@@ -159,6 +159,13 @@ def test_nothing_but_an_enrolment_makes_a_file():
     assert not Path("typo.db").exists()
 
 
+def test_one_photo_is_not_taken_for_many(portraits):
+    gallery, photo = filled(first_photos(portraits)), portraits["person 00"][0]
+    for one in (photo, np.dstack([photo] * 3), b"\x89PNG"):
+        with pytest.raises(TypeError, match="one photo"):
+            gallery.identify_many(one)
+
+
 def test_an_emptied_gallery_knows_nobody(portraits):
     gallery = filled(first_photos(portraits)[:1])
     gallery.remove("person 00")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -162,6 +163,31 @@ def test_damaged_derived_data_is_made_again_and_a_damaged_crop_is_named(before):
     sql("UPDATE crops SET pixels = zeroblob(length(pixels)) WHERE photo = 1")
     with pytest.raises(GalleryError, match="person 00 is damaged"):
         Gallery(FILE).identify(PROBE)
+
+
+@pytest.mark.parametrize("copy", range(3))
+@pytest.mark.usefixtures("before")
+def test_a_damaged_name_is_never_given_as_an_answer(copy):
+    sql("VACUUM")
+    content = bytearray(FILE.read_bytes())
+    content[[found.start() for found in re.finditer(b"person 03", content)][copy]] ^= 1
+    FILE.write_bytes(content)
+    with Gallery(FILE) as gallery:
+        for call in (gallery.list, lambda: gallery.identify(PROBE), lambda: gallery.remove("a")):
+            with pytest.raises(GalleryError, match="damaged"):
+                call()
+
+
+@pytest.mark.parametrize("swap", [os.replace, shutil.copyfile])
+@pytest.mark.usefixtures("before")
+def test_an_open_reader_follows_a_file_that_is_swapped_for_a_copy(swap):
+    reader = Gallery(FILE)
+    with Gallery(shutil.copy(FILE, "copy.db")) as other:
+        other.remove("person 03")
+    reader.remove("person 04")
+    assert reader.identify(PROBE)[0].name == "person 03"
+    swap("copy.db", FILE)
+    assert reader.identify(PROBE)[0].candidates[0].name != "person 03"
 
 
 def test_damage_to_any_page_gives_the_right_answer_or_a_clear_error(before):

@@ -48,14 +48,14 @@ class Cache:
             WHERE key = (SELECT key FROM derived WHERE key = ? AND fingerprint = ?)"""
         with self._database.read() as connection:
             rows = connection.execute(query, (key, fingerprint))
-            return {photo: vector for photo, vector, crc in rows if crc32(vector) == crc}
+            return {photo: vector for photo, vector, crc in rows if crc32(vector, photo) == crc}
 
     def read_details(self, key: str, fingerprint: str, photo: int) -> bytes | None:
         query = """SELECT vector, crc FROM details JOIN derived USING (key)
             WHERE photo = ? AND key = ? AND fingerprint = ?"""
         with self._database.read() as connection:
             row = connection.execute(query, (photo, key, fingerprint)).fetchone()
-        return row[0] if row and crc32(row[0]) == row[1] else None
+        return row[0] if row and crc32(row[0], photo) == row[1] else None
 
     def write_templates(
         self,
@@ -66,7 +66,9 @@ class Cache:
     ) -> None:
         with suppress(*UNWRITABLE), self._entry(key, fingerprint) as connection:
             for table, vectors in ("templates", templates), ("details", details):
-                rows = ((photo, key, vector, crc32(vector)) for photo, vector in vectors.items())
+                rows = (
+                    (photo, key, vector, crc32(vector, photo)) for photo, vector in vectors.items()
+                )
                 connection.executemany(f"REPLACE INTO {table} VALUES (?, ?, ?, ?)", rows)
 
     @contextmanager

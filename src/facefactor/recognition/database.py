@@ -67,13 +67,20 @@ class Database:
         self.label = str(path or "the gallery")
         self._snapshot = snapshot
         self._connection: sqlite3.Connection | None = None
+        self._seen: object = None
         self._lock = threading.RLock()
 
     def exists(self) -> bool:
         """Whether a gallery is there. Raises `GalleryError` if something else is."""
         with self._guarded():
-            if self._connection is None and self.path and not self.path.exists():
-                return False
+            if self.path:
+                # SQLite would not notice that the file was deleted, or swapped for a copy.
+                status = self.path.stat() if self.path.exists() else None
+                if self._seen != (seen := status and (status.st_ino, status.st_ctime_ns)):
+                    self.close()
+                    self._connection, self._seen = None, seen
+                if not status:
+                    return False
             return self._holds_gallery(self._connect())
 
     @contextmanager
@@ -162,5 +169,7 @@ class Database:
             except sqlite3.Error as error:
                 cause = CAUSES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, error)
                 raise GalleryError(f"{self.label}: {cause}") from error
+            except UnicodeDecodeError as error:
+                raise self.damaged() from error
             except OSError as error:
                 raise GalleryError(f"{self.label}: {error.strerror}") from error

@@ -40,6 +40,7 @@ class Enrolled:
     """One revision of a gallery. Photos are numbered in the order of their hashes."""
 
     def __init__(self, database: Database, revision: int, progress: Progress) -> None:
+        store.check_names(database)
         with database.read() as connection:
             photos = store.list_photos(connection)
         self._database, self._cache, self._progress = database, Cache(database, revision), progress

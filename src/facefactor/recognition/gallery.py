@@ -20,6 +20,7 @@ from facefactor.recognition.database import Database
 from facefactor.recognition.enrolled import Progress, silent
 from facefactor.recognition.identification import Identifier, Question, path_of, uploaded
 from facefactor.recognition.results import Enrolment, Identification, Person
+from facefactor.text import printable
 
 Location = str | os.PathLike[str]
 
@@ -151,7 +152,7 @@ class Gallery:
 
     def remove(self, *names: str) -> None:
         """Erase people, leaving no trace in the file. Then raise if some were not enrolled."""
-        missing = self._erase([enrolment.normal_name(name) for name in names])
+        missing = self._erase([printable(enrolment.normal_name(name)) for name in names])
         if missing:
             raise NotEnrolledError(f"{self._database.label}: not enrolled: {', '.join(missing)}")
 
@@ -217,6 +218,8 @@ class Gallery:
         people = (list(own) for _, own in groupby(photos, lambda photo: photo.name))
         results: list[Enrolment] = []
         erased = 0
+        if replace and self._database.exists():
+            store.check_names(self._database)
         while batch := list(islice(people, PEOPLE_PER_COMMIT)):
             if not any(isinstance(photo.crop, Face) for own in batch for photo in own):
                 results += [enrolment.failure(photo) for own in batch for photo in own]
@@ -233,6 +236,7 @@ class Gallery:
     def _erase(self, names: Sequence[str | None]) -> list[str]:
         """Erase these people, and return those who were not there."""
         self._identifier.settings()  # There must be a gallery: this is no reason to make one.
+        store.check_names(self._database)
         with self._change() as connection:
             missing = [n for n in dict.fromkeys(names) if not store.erase_photos(connection, n)]
         # Even if nobody was there, since an earlier removal may have been killed at this point.
@@ -243,9 +247,13 @@ class Gallery:
         """Everyone enrolled, by name."""
         if not self._database.exists():
             return []
+        store.check_names(self._database)
         with self._database.read() as connection:
             return [Person(*person) for person in store.count_photos(connection).items()]
 
 
 def _listed(photos: Location | Iterable[Source]) -> Iterable[Source]:
+    shape = getattr(photos, "shape", ())
+    if isinstance(photos, bytes) or len(shape) == 2 or shape[2:] in ((3,), (4,)):
+        raise TypeError("Expected a folder or several photos, but this is one photo.")
     return image_files(photos) if isinstance(photos, str | os.PathLike) else photos

@@ -19,7 +19,7 @@ class Settings:
     method: str
     models: str | None
     revision: int = 0
-    """Goes up with every change to the settings or the photos."""
+    """Drawn at random with every change, so that even a restored copy cannot repeat one."""
 
 
 class ChangedError(Exception):
@@ -34,7 +34,7 @@ def digest(face: Face) -> bytes:
 
 def read_settings(connection: sqlite3.Connection) -> Settings | None:
     row = connection.execute("SELECT cropped, method, models, revision FROM gallery").fetchone()
-    return Settings(bool(row[0]), *row[1:]) if row else None
+    return Settings(bool(row[0]), *row[1:]) if row and isinstance(row[3], int) else None
 
 
 def settings_of(database: Database) -> Settings:
@@ -61,7 +61,14 @@ def unless_changed(database: Database, revision: int) -> Iterator[None]:
 def write_settings(connection: sqlite3.Connection, settings: Settings) -> None:
     """Store the settings as a new revision."""
     connection.execute("DELETE FROM gallery")
-    connection.execute("INSERT INTO gallery VALUES (?, ?, ?, ? + 1)", astuple(settings))
+    connection.execute("INSERT INTO gallery VALUES (?, ?, ?, random())", astuple(settings)[:3])
+
+
+def check_names(database: Database) -> None:
+    """Each name is stored in a table and in its indexes, so damage makes them disagree."""
+    with database.read() as connection:
+        if connection.execute("PRAGMA integrity_check(photos)").fetchone() != ("ok",):
+            raise database.damaged()
 
 
 def count_photos(connection: sqlite3.Connection) -> dict[str, int]:
