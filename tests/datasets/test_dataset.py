@@ -128,7 +128,7 @@ def test_an_official_split_shows_in_the_names(tmp_path):
         ({"images": IMAGES, "labels": np.array([{}] * 4)}, "allow_pickle"),
         ({"images": IMAGES, "labels": [1, 2, 3]}, "3 labels do not fit"),
         ({"images": IMAGES.reshape(4, -1), "labels": PEOPLE}, "not square"),
-        ({"images": IMAGES * np.nan, "labels": PEOPLE}, "nan"),
+        ({"images": IMAGES * np.nan, "labels": PEOPLE}, "NaN"),
         ({"pictures": IMAGES}, "found pictures"),
     ],
 )

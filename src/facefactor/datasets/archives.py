@@ -29,12 +29,12 @@ def read_archive(
             next((keys[key] for key in map(form.format, words) if key in keys), None)
             for words in (IMAGES, LABELS)
         )
-        if images and labels:
+        if images:
             found = True
             try:
-                text = _text(arrays[labels])
+                text = _text(arrays[labels] if labels else _numbers(arrays[images], matlab))
                 yield images, _stack(arrays[images], len(text), shape, matlab), text
-            except DataError as error:
+            except (DataError, UnicodeDecodeError) as error:
                 raise DataError(f"{path}: {error}") from None
     if not found:
         raise DataError(
@@ -48,13 +48,24 @@ def _load(path: Path, matlab: bool) -> dict[str, Array]:
         if matlab:
             from scipy.io import loadmat
 
-            return dict(loadmat(path, squeeze_me=True))
+            loaded = loadmat(path, squeeze_me=True).items()
+            return {
+                key: value.toarray() if hasattr(value, "toarray") else value
+                for key, value in loaded
+            }
         with path.open("rb") as file:
             return dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
     except NotImplementedError:
         raise DataError(f"{path}: MATLAB's -v7.3 files are not read; save it with -v7") from None
     except Exception as error:  # on damaged data, both readers raise many types
         raise DataError(f"{path}: cannot be read ({error})") from error
+
+
+def _numbers(images: Array, matlab: bool) -> Array:
+    """Without labels each image is its own class, which is enough for retrieval."""
+    if matlab or np.ndim(images) < 2:
+        raise DataError(f"expected labels in one of {', '.join(LABELS)}")
+    return np.arange(len(images))
 
 
 def _text(labels: Array) -> list[str]:
@@ -71,7 +82,9 @@ def _stack(images: Array, count: int, shape: tuple[int, int] | None, matlab: boo
     """MATLAB counts images on the last axis as often as on the first, and flattens by column."""
     if np.ndim(images) < 2 or count not in (images.shape[0], images.shape[-1]):
         raise DataError(f"{count} labels do not fit images of shape {np.shape(images)}")
-    if len(images) != count or (matlab and images.ndim > 2 and images.shape[-1] == count):
+    if matlab and images.ndim > 2 and len(images) == images.shape[-1]:
+        raise DataError(f"in shape {images.shape}, either end could count the {count} images")
+    if len(images) != count:
         images = np.moveaxis(images, -1, 0)
     if images.ndim > 2:
         return images

@@ -48,7 +48,7 @@ class Dataset:
     @classmethod
     def of(cls, images: ArrayLike, labels: ArrayLike) -> Self:
         """Take a stack (n, rows, cols) or (n, rows, cols, 3), and a label for each image."""
-        stack, text = _eight_bits(np.asarray(images)), np.ravel(labels).astype(str)
+        [stack], text = _eight_bits([np.asarray(images)]), np.ravel(labels).astype(str)
         if len(stack) != len(text):
             raise DataError(f"Got {len(stack)} images but {len(text)} labels.")
         grey = stack if stack.ndim == 3 else np.stack([to_grey(image) for image in stack])
@@ -77,10 +77,11 @@ def load_images(
     elif not path.is_file():
         raise DataError(f"{path}: no such folder or file")
     elif path.suffix.lower() in (".npz", ".mat"):
+        keys, stacks, texts = zip(*read_archive(path, shape), strict=True)
         entries = [
-            (f"{key}[{i}]", label, image)
-            for key, stack, labels in read_archive(path, shape)
-            for i, (label, image) in enumerate(zip(labels, _eight_bits(stack, path), strict=True))
+            (f"{key}[{i}]", text[i], image)
+            for key, stack, text in zip(keys, _eight_bits(stacks, path), texts, strict=True)
+            for i, image in enumerate(stack)
         ]
     elif path.suffix.lower() in (".csv", ".tsv", ".txt"):
         entries = read_list(path)
@@ -144,12 +145,28 @@ def _label(name: str, pattern: str) -> str:
     return found[1]
 
 
-def _eight_bits(stack: Array, origin: object = "images") -> Array:
-    """Convert the stack as one tall picture, so that all its images get the same scale."""
-    if stack.ndim not in (3, 4) or not stack.size:
-        raise DataError(f"{origin}: expected a stack (n, rows, cols), got shape {stack.shape}")
-    try:
-        tall = read_image(np.concatenate(stack))
-    except ImageError as error:
-        raise DataError(f"{origin}: {error}") from None
-    return tall.reshape(*stack.shape[:2], *tall.shape[1:])
+def _eight_bits(stacks: Sequence[Array], origin: object = "images") -> list[Array]:
+    """Put all the stacks on one scale: the usual one if they fill half of it, or else their own."""
+    for stack in stacks:
+        if stack.ndim not in (3, 4) or not stack.size or stack.dtype.kind not in "buif":
+            raise DataError(
+                f"{origin}: expected numbers in a stack (n, rows, cols), "
+                f"got {stack.dtype} of shape {stack.shape}"
+            )
+    ends = np.array([(stack.min(), stack.max()) for stack in stacks], float)
+    if not np.isfinite(ends).all():
+        raise DataError(f"{origin}: expected finite pixels, got NaN or infinity")
+    black, white = min(0, ends.min()), ends.max()
+    if not black:
+        white = next((top for top in (1, 255, 65535) if top / 2 < white <= top), white)
+    converted = []
+    for stack in stacks:
+        tall = np.concatenate(stack)
+        if stack.dtype != np.uint8:
+            tall = np.subtract(tall, black, dtype=np.float32) / (float(white - black) or 1)
+        try:
+            tall = read_image(tall)
+        except ImageError as error:
+            raise DataError(f"{origin}: {error}") from None
+        converted.append(tall.reshape(*stack.shape[:2], *tall.shape[1:]))
+    return converted
