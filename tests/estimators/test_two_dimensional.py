@@ -124,6 +124,13 @@ def test_a_large_mean_costs_no_accuracy(stack):
     assert_allclose(PCA2D().fit_transform(stack + 1e9), PCA2D().fit_transform(stack), atol=1e-3)
 
 
+def test_a_failed_fit_leaves_no_part_of_the_last(stack):
+    model = PCA2D().fit(stack).set_params(n_components=99)
+    with pytest.raises(ValueError, match="n_components"):
+        model.fit(stack.swapaxes(1, 2))
+    assert not hasattr(model, "components_")
+
+
 def test_grid_search_over_a_pipeline():
     images, people = make_faces(6, 6, light=0.2, pose=0.2, occlusion=0)
     pipeline = make_pipeline(FactorAnalysis2D(), NearestNeighbor("yang", image_shape=(112, -1)))

@@ -46,6 +46,10 @@ class SampleEstimator(BaseEstimator):
             )
         table: Array = validate_data(self, X, reset=reset, **{"dtype": FLOATS, **checks})
         if reset:
+            # Forget the last fit, so that one that fails from here on leaves no mix of the two.
+            for name in vars(self).keys() - {"n_features_in_", "feature_names_in_"}:
+                if name.endswith("_"):
+                    delattr(self, name)
             self.image_shape_, self._given_shape = expected, shape[1:]
         return table
 
