@@ -31,7 +31,10 @@ def enrolled(portrait_folders):
 
 
 def test_the_main_job(enrolled, portraits):
-    assert enrolled.stdout == "Enrolled 24 photos of 24 people.\n"
+    assert (
+        enrolled.stdout
+        == "Enrolled 24 photos of 24 people (person 00, person 01, person 02, ...).\n"
+    )
     lines = answers("people.db", "probes", "--top", "2")
     assert [line["name"] for line in lines] == list(portraits)
     best, _ = lines[3].pop("candidates")
@@ -60,8 +63,17 @@ def test_adding_replacing_and_removing():
     twin = run("enroll", "people.db", "enrolled/person 03.png", "--name", "twin")
     assert "also enrolled as person 03" in twin.stderr
     run("enroll", "people.db", PROBE, "--replace")
+    run("remove", "people.db", "\udcff", status=1)
     assert "nobody" in run("remove", "people.db", "nobody", "twin", status=1).stderr
     assert run("list", "people.db").stdout == "".join(f"person {n:02}\t1\n" for n in range(24))
+
+
+def test_two_peoples_folders_do_not_become_one_person():
+    for name in ("person 01", "person 02"):
+        Path(name).mkdir()
+        Path(f"probes/{name}.png").rename(f"{name}/IMG_1.png")
+    result = run("enroll", "people.db", "person 01", "person 02", status=2)
+    assert "would be one person" in result.stderr
 
 
 def test_background_photos_are_not_people():

@@ -1,9 +1,11 @@
 """Talking to the terminal. Results go to stdout; progress and messages go to stderr."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextlib import contextmanager
-from typing import TypeVar
+from math import isnan
+from pathlib import Path
+from typing import Any, TypeVar
 
 import click
 
@@ -13,9 +15,30 @@ from facefactor.text import printable
 T = TypeVar("T")
 
 
+class Number(click.FloatRange):
+    """A range that also refuses NaN, which no comparison catches."""
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
+        number = super().convert(value, param, ctx)
+        if isnan(number):
+            self.fail("expected a number.", param, ctx)
+        return number
+
+
+SHARE = Number(0, 1, min_open=True, max_open=True)
+
+
 def note(message: object) -> None:
     """Print one line to stderr."""
     click.echo(printable(message), file=sys.stderr)
+
+
+def note_empty(found: Mapping[Path, Sized]) -> bool:
+    """Name the folders in which no photo was found, and say whether there were any."""
+    empty = [folder for folder, photos in found.items() if not len(photos)]
+    for folder in empty:
+        note(f"{folder}: no photos in this folder")
+    return bool(empty)
 
 
 def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
@@ -26,7 +49,7 @@ def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterat
     from rich.console import Console
     from rich.progress import Progress
 
-    console = Console(stderr=True)
+    console = Console(stderr=True, soft_wrap=True)
     with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
         yield from bar.track(items, total=total, description=label)
 

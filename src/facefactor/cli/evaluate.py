@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from facefactor.cli.console import note, progress, reporting_errors
+from facefactor.cli.console import SHARE, note, progress, reporting_errors
 from facefactor.cli.experiment import (
     PAGES,
     Output,
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from facefactor.evaluation import Fold
 
 COUNT = click.IntRange(1, 1000)
-SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 
 
 @click.command()

@@ -1,5 +1,6 @@
 """What the commands on data sets share: their options, their loading and their tables."""
 
+import os
 import re
 import textwrap
 from collections.abc import Callable, Iterable
@@ -30,8 +31,8 @@ class Output(click.Path):
         path = Path(value)
         if path.suffix.lower() not in self.suffixes:
             self.fail(f"expected a name that ends in {', '.join(self.suffixes)}")
-        if not path.parent.is_dir():
-            self.fail(f"there is no folder {printable(path.parent)}")
+        if not os.access(path.parent, os.X_OK):
+            self.fail(f"there is no folder {printable(path.parent)} that you can use")
         return super().convert(value, param, ctx)
 
 

@@ -1,17 +1,20 @@
 """The commands that keep a gallery: enroll, list, remove and switch."""
 
+import re
 import sys
 from collections import Counter
 from pathlib import Path
 
 import click
 
-from facefactor.cli.console import note, progress, reporting_errors
+from facefactor.cli.console import note, note_empty, progress, reporting_errors
 from facefactor.errors import GalleryError, NotEnrolledError
 from facefactor.images.folders import named_files
 from facefactor.recognition.gallery import Gallery
 from facefactor.recognition.methods import METHODS
 from facefactor.text import printable
+
+NUMBERED = re.compile(r"(img|dsc|image|photo)?[\d\W_]+", re.IGNORECASE)
 
 # Paths are not checked here: a bad one gets its own line and does not stop the others.
 PATH = click.Path(path_type=Path, readable=False)
@@ -54,9 +57,9 @@ def enroll(
       facefactor enroll people.db passport.jpg --name "Ada Lovelace"
     """
     listed = {path: named_files(path) for path in paths}
-    empty = [path for path, files in listed.items() if not files]
-    for path in empty:
-        note(f"{path}: no photos in this folder")
+    if name is None:
+        _refuse_numbered_twins(listed)
+    empty = note_empty(listed | ({background: named_files(background)} if background else {}))
     pairs = [(own if name is None else name, p) for files in listed.values() for own, p in files]
 
     with Gallery(
@@ -78,12 +81,11 @@ def enroll(
         if any(result.status != "error" for result in results):
             gallery.prepare()
 
-    added, whose = (
-        _counted(counts["added"], "photo", "photos"),
-        _counted(len(people), "person", "people"),
-    )
-    present = f"; {counts['present']} already there" if counts["present"] else ""
-    click.echo(f"Enrolled {added} of {whose}{present}.")
+    added = _counted(counts["added"], "photo", "photos")
+    whose = ", ".join(sorted(map(printable, people))[:3]) + ", ..." * (len(people) > 3)
+    click.echo(f"Enrolled {added} of {_counted(len(people), 'person', 'people')}", nl=False)
+    click.echo(f" ({whose})" if whose else "", nl=False)
+    click.echo(f"; {counts['present']} already there." if counts["present"] else ".")
     sys.exit(1 if empty or any(result.status == "error" for result in results) else 0)
 
 
@@ -96,9 +98,9 @@ def list_people(file: Path) -> None:
     \b
       facefactor list people.db
     """
-    if not file.exists():
-        raise GalleryError(f"{file}: no such gallery")
     with Gallery(file) as gallery:
+        if not file.exists():
+            raise GalleryError(f"{file}: no such gallery")
         for person in gallery.list():
             click.echo(f"{printable(person.name)}\t{person.photos}")
 
@@ -140,6 +142,21 @@ def switch(file: Path, method: str, models: Path | None) -> None:
     """
     with Gallery(file, models=models, progress=progress) as gallery:
         gallery.switch(method)
+
+
+def _refuse_numbered_twins(listed: dict[Path, list[tuple[str, Path]]]) -> None:
+    """Given the folders Ada and Bob, each with a 1.jpg, do not make one person of the two."""
+    first: dict[str, Path] = {}
+    for name, photo in (pair for files in listed.values() for pair in files):
+        if name == photo.stem and NUMBERED.fullmatch(name):
+            other = first.setdefault(name, photo)
+            if other.parent != photo.parent:
+                raise click.UsageError(
+                    printable(
+                        f"{other} and {photo} would be one person, called {name}. If the folders "
+                        "are the people, give the folder that holds them; if not, enrol each apart."
+                    )
+                )
 
 
 def _counted(count: int, one: str, many: str) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from facefactor.cli.console import note, progress, reporting_errors
+from facefactor.cli.console import SHARE, note, note_empty, progress, reporting_errors
 from facefactor.cli.gallery import gallery_argument, paths_argument
 from facefactor.errors import ImageError
 from facefactor.images.folders import image_files
@@ -15,20 +15,13 @@ from facefactor.recognition.gallery import FALSE_ACCEPT_RATE, TOP, Gallery
 from facefactor.recognition.results import Identification
 from facefactor.text import printable, write_csv
 
-
-def _rate(context: click.Context, option: click.Parameter, rate: float) -> float:
-    if not 0 < rate < 1:
-        raise click.BadParameter("expected a share between 0 and 1, such as 0.01 for 1%.")
-    return rate
-
-
 rate_option = click.option(
     "--false-accept-rate",
     "rate",
     metavar="R",
     default=FALSE_ACCEPT_RATE,
     show_default=True,
-    callback=_rate,
+    type=SHARE,
     help="The share of strangers that may be taken for someone enrolled.",
 )
 
@@ -68,16 +61,13 @@ def identify(
     """
     if as_json and as_csv:
         raise click.UsageError("Give --json or --csv, not both.")
-    listed = [(path, image_files(path)) for path in paths]
-    photos = [photo for _, files in listed for photo in files]
-    problems = 0
+    listed = {path: image_files(path) for path in paths}
+    photos = [photo for path in paths for photo in listed[path]]
     with Gallery(file, progress=progress) as gallery:
         results = gallery.identify_many(
             photos, top=top or TOP, false_accept_rate=rate, scheduler=scheduler
         )
-        for path in (path for path, files in listed if not files):
-            note(f"{path}: no photos in this folder")
-            problems += 1
+        failed = note_empty(listed)
         if as_csv:
             ranks = [(f"candidate_{k}", f"score_{k}") for k in range(1, (top or TOP) + 1)]
             columns = "path", "status", "name", "x", "y", "width", "height", "message"
@@ -93,8 +83,8 @@ def identify(
             problem = answers[0].message or (annotate and _annotate(answers, annotate))
             if problem:
                 note(problem)
-                problems += 1
-    sys.exit(1 if problems else 0)
+                failed = True
+    sys.exit(1 if failed else 0)
 
 
 @click.command()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from facefactor.cli.console import note, reporting_errors
+from facefactor.cli.console import Number, note, reporting_errors
 from facefactor.errors import DataError
 
 
@@ -20,7 +20,7 @@ from facefactor.errors import DataError
 )
 @click.option(
     "--sparsity",
-    type=click.FloatRange(0.001, 1000),
+    type=Number(0.001, 1000),
     default=1.0,
     show_default=True,
     metavar="FACTOR",
@@ -38,8 +38,6 @@ def separate(
     facefactor separate lobby.mp4 parts --max-side 320 --every 5
     facefactor separate photos/ada parts
     """
-    if not sparsity > 0:  # A range lets NaN through.
-        raise click.BadParameter("expected a number", param_hint="--sparsity")
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # We report bad videos ourselves.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from facefactor.cli.console import note, reporting_errors
+from facefactor.cli.console import note, note_empty, reporting_errors
 from facefactor.cli.experiment import PICTURES, Output, data_options, load, print_table, spare
 from facefactor.errors import DataError, ImageError
 
@@ -45,7 +45,9 @@ def similar(
 
     with reporting_errors():
         dataset = load(data, pattern, shape)
-        files, images = dict.fromkeys(f for query in queries for f in image_files(query)), {}
+        listed = {Path(query): image_files(query) for query in queries}
+        files, images = dict.fromkeys(file for own in listed.values() for file in own), {}
+        empty = note_empty(listed)
         spare(sheet, [*dataset.originals, *files])
         for file in files:
             try:
@@ -70,4 +72,4 @@ def similar(
 
             save(similar_sheet(dataset, list(images.values()), found), sheet)
             note(f"Wrote {sheet}")
-    sys.exit(1 if dataset.skipped or len(images) < len(files) else 0)
+    sys.exit(1 if empty or dataset.skipped or len(images) < len(files) else 0)

@@ -158,6 +158,6 @@ def _resolve(name: str) -> Any:
         raise DataError(f"No method is called {name}; expected {known} or module:name.")
     try:
         found = resolve_name(name)
-    except (ImportError, AttributeError, ValueError) as error:
+        return found() if isinstance(found, type) else found
+    except (ImportError, AttributeError, TypeError, ValueError) as error:
         raise DataError(f"Cannot load {name}: {error}") from error
-    return found() if isinstance(found, type) else found

@@ -29,7 +29,8 @@ def parallel_map(
     """Yield ``function(shared, item)`` in order, with only a few items in hand at a time.
 
     The work runs in threads, or on the Dask cluster at the address ``scheduler``, where
-    ``shared`` goes to each worker once.
+    ``shared`` goes to each worker once. While threads are in use, which is until the last result is
+    taken or the iterator is dropped, BLAS keeps to one thread.
     """
     items = iter(items)
     first = list(islice(items, 2))
@@ -84,7 +85,12 @@ def _cluster(
     except ImportError as error:
         raise FaceFactorError("A scheduler needs Dask: install the extra `dask`.") from error
     from dask.delayed import delayed
+    from distributed.comm.addressing import get_address_host
 
+    try:
+        get_address_host(address)
+    except ValueError as error:
+        raise FaceFactorError(f"{address}: not a scheduler's address ({error})") from error
     with Client(address, set_as_default=False) as client:
         # As a task, unlike scattered data, it can be sent again if its worker dies.
         held = client.compute(delayed(shared, traverse=False))
