@@ -36,12 +36,22 @@ def test_links_are_followed_but_never_round_a_loop_or_up_the_tree(tmp_path):
     links = {"Bo/loop": people, "Alias": people / "Bo", "up": tmp_path, "self": people / "self"}
     for name, target in {**links, "Cy": tmp_path / "elsewhere", "Cy/back": people}.items():
         (people / name).symlink_to(target)
-    assert listed(people) == ["Bo/1.png", "Cy/1.png"]
+    assert listed(people) == ["Bo/1.png", "Cy/1.png", "self"]
 
 
 def test_a_path_that_is_no_folder_passes_through(tmp_path):
     assert image_files(tmp_path / "gone") == [tmp_path / "gone"]
     assert named_files(str(tmp_path / "Ada.txt")) == [("Ada", tmp_path / "Ada.txt")]
+
+
+def test_a_link_to_nothing_is_listed_so_that_it_is_reported(tmp_path):
+    (tmp_path / "Bob").symlink_to(tmp_path / "gone")
+    assert listed(tmp_path) == ["Bob"]
+
+
+def test_a_title_is_no_suffix(tmp_path):
+    fill(tmp_path, "Dr. Ada", "Dr. Bob.png", "Dr. Cy", kind="TIFF")
+    assert [name for name, _ in named_files(tmp_path)] == ["Dr. Ada", "Dr. Bob", "Dr. Cy"]
 
 
 def test_names(tmp_path):

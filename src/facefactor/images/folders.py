@@ -27,7 +27,7 @@ def named_files(path: str | os.PathLike[str]) -> list[tuple[str, Path]]:
     named = []
     for file in image_files(path):
         parts = file.relative_to(path).parts
-        name = parts[0] if len(parts) > 1 else file.stem
+        name = parts[0] if len(parts) > 1 else file.name.removesuffix(_suffix(file))
         named.append((unicodedata.normalize("NFC", name), file))
     return named
 
@@ -58,6 +58,11 @@ def _walk(folder: Path, trees: list[Path]) -> Iterator[Path]:
             yield from _walk(entry, trees)
 
 
+def _suffix(path: Path) -> str:
+    """``Dr. Ada`` has none."""
+    return "" if " " in path.suffix else path.suffix
+
+
 def _is_folder(path: Path) -> bool:
     return os.path.isdir(path)  # noqa: PTH112 (Path.is_dir raises where access is denied)
 
@@ -68,11 +73,11 @@ def _nested(one: Path, other: Path) -> bool:
 
 def _holds_image(path: Path) -> bool:
     try:
-        if not path.is_file():
+        if path.exists() and not path.is_file():  # a link to nothing goes on, to be reported
             return False
         with path.open("rb") as file:
             kind = format_of(file)
     except OSError:
         return True  # it may, and reading it will say what is wrong
     # Cameras' raw files (.dng, .nef, .cr2) start like a TIFF, but cannot be read as one.
-    return kind is not None and not (kind.name == "TIFF" and path.suffix)
+    return kind is not None and not (kind.name == "TIFF" and _suffix(path))

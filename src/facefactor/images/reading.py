@@ -116,8 +116,6 @@ def _from_pillow(image: Image.Image) -> Array:
     _load(image)  # first, because loading turns a TIFF upright and drops its orientation
     if turn := _orientation(image):
         image = image.transpose(UPRIGHT[turn])
-    if image.mode == "I" and image.format == "PPM":  # whatever the maxval, white is now 65535
-        image = image.convert("I;16")
     if image.mode[0] not in "IF":  # convert() would clip these deep modes
         if image.has_transparency_data:
             image = image.convert("RGBA")
@@ -160,13 +158,13 @@ def _eight_bits(array: Array) -> Array:
     if array.dtype.kind not in "buif":
         raise ImageError(f"expected pixels that are numbers, got {array.dtype}")
     low, high = float(array.min()), float(array.max())
-    if array.dtype.kind == "u" and array.itemsize == 2:
+    # No type says what white is: scanners put 12 bits in 16, and filters overshoot a little.
+    tops, slack = ((1, 255, 65535), 1.5) if array.dtype.kind == "f" else ((1, 255, 4095, 65535), 1)
+    white = next((top for top in tops if high <= slack * top), 0)
+    if not white or low < -white / 4:
+        raise ImageError(f"pixels run from {low:g} to {high:g}; expected 0 to 1, 255 or 65535")
+    if white == 4095 and not (array % 257).any():  # a very dark picture, widened from 8 bits
         white = 65535
-    else:
-        # Other types do not say what white is. Filters overshoot a little, hence the slack.
-        white = next((top for top in (1, 255, 65535) if high <= 1.5 * top), 0)
-        if not white or low < -white / 4:
-            raise ImageError(f"pixels run from {low:g} to {high:g}; expected 0 to 1, 255 or 65535")
     scaled = np.multiply(array, 255 / white, dtype=np.float32)
     pixels: Array = np.rint(scaled, out=scaled).clip(0, 255, out=scaled).astype(np.uint8)
     return pixels
