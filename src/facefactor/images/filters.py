@@ -10,7 +10,8 @@ from facefactor.linalg.arrays import Array
 def pool(channels: Array, sigma: float, step: int) -> Array:
     """Blur (..., rows, cols) and keep one value for each square of ``step`` pixels."""
     rows, cols = channels.shape[-2:]
-    pooled: Array = _gaussian(rows, sigma, step) @ channels @ _gaussian(cols, sigma, step).T
+    narrow = channels.reshape(-1, cols) @ _gaussian(cols, sigma, step).T
+    pooled: Array = _gaussian(rows, sigma, step) @ narrow.reshape(*channels.shape[:-1], -1)
     return pooled
 
 

@@ -34,8 +34,8 @@ def edges(image: Array, directions: int, *, signed: bool = True) -> Array:
     size = np.sqrt(dx * dx + dy * dy)
     scale = 1 / (blur(size, 3) + 0.5 * size.mean() + 1e-2)
     angles = np.arange(directions, dtype=np.float32) * ((1 + signed) * np.pi / directions)
-    axes = np.stack([np.cos(angles), np.sin(angles)], axis=1)
-    along = axes @ np.stack([dx * scale, dy * scale]).reshape(2, -1)
+    axes = np.array([np.cos(angles), np.sin(angles)]).T
+    along = axes @ np.array([dx * scale, dy * scale]).reshape(2, -1)
     if not signed:
         along = np.abs(along)
     # Each edge counts only for the two directions that it lies between.

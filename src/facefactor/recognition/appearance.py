@@ -30,9 +30,13 @@ def fit(enrolled: Sequence[Face], background: Sequence[Face]) -> Model:
     if background and not _alike(enrolled[:SUBSPACE_FACES], background[:SUBSPACE_FACES]):
         background = []
     model = _learn([*enrolled, *background][:SAMPLE])
-    rivals = [pack(model, look(model, face)) for face in background[: shortlist.LENGTH]]
-    size = sum(model[f"usual {view.name}"].size for view in VIEWS)
-    return model | {"background": np.array(rivals, np.int8).reshape(-1, size)}
+    # The first row only gives an empty table its width.
+    rivals = _packed(model, [enrolled[0], *background[: shortlist.LENGTH]])[1:]
+    return model | {"background": rivals}
+
+
+def _packed(model: Model, faces: Sequence[Face]) -> Array:
+    return np.array([pack(model, look(model, face)) for face in faces])
 
 
 def _alike(enrolled: Sequence[Face], background: Sequence[Face]) -> bool:
@@ -40,10 +44,7 @@ def _alike(enrolled: Sequence[Face], background: Sequence[Face]) -> bool:
     if len(background) < 2:
         return False
     model = _learn(background)
-    ours, theirs = (
-        np.array([pack(model, look(model, face)) for face in faces], np.float32)
-        for faces in (enrolled, background)
-    )
+    ours, theirs = (_packed(model, faces).astype(np.float32) for faces in (enrolled, background))
     among = (theirs @ theirs.T)[np.triu_indices(len(theirs), 1)].mean()
     return bool((ours @ theirs.T).mean() > SAME_KIND * among)
 
@@ -71,20 +72,21 @@ def look(model: Model, face: Face) -> list[Array]:
 
 
 def pack(model: Model, maps: Sequence[Array]) -> Array:
-    """An enrolled face's patches in every view, as one row of int8."""
-    pairs = zip(VIEWS, maps, strict=True)
-    patches = [matching.describe(view, model[view.name], one).ravel() for view, one in pairs]
-    return np.asarray(np.rint(127 * np.concatenate(patches)), np.int8)
+    """An enrolled face as a row of int8: each view's patches, then how ordinary each one is."""
+    parts = []
+    for view, features in zip(VIEWS, maps, strict=True):
+        patches = matching.describe(view, model[view.name], features)
+        parts += [patches.ravel(), np.vecdot(patches, model[f"usual {view.name}"]).ravel()]
+    return np.asarray(np.rint(127 * np.concatenate(parts)), np.int8)
 
 
 def compare(model: Model, maps: Sequence[Array], packed: Array) -> list[Comparison]:
     """A probe against rows from `pack`, in each view."""
-    results, start = [], 0
+    results, end = [], 0
     for view, features in zip(VIEWS, maps, strict=True):
         usual = model[f"usual {view.name}"]
-        patches = packed[:, start : start + usual.size].astype(np.float32).reshape(-1, *usual.shape)
+        start, middle, end = end, end + usual.size, end + usual.size + usual[..., 0].size
+        patches = packed[:, start:middle].astype(np.float32).reshape(-1, *usual.shape)
         alike = matching.similarities(view, model[view.name], features, patches)
-        plain = np.vecdot(patches, usual).reshape(alike.shape)
-        results.append(Comparison(alike / 127, plain / 127))
-        start += usual.size
+        results.append(Comparison(alike / 127, packed[:, middle:end] / np.float32(127)))
     return results

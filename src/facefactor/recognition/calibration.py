@@ -46,8 +46,8 @@ def chance(surprise: float, people: int, photos: int) -> float:
 
 PATCHES = Tail(
     people=(1, 2, 3, 5, 10, 20, 40),
-    one_in_ten=(-0.45, 1.3, 2.0, 3.5, 4.5, 4.9, 4.9),
-    one_in_hundred=(0.2, 2.6, 3.8, 6.3, 7.0, 7.1, 7.3),
+    one_in_ten=(-0.45, 1.4, 2.2, 3.5, 4.6, 5.0, 5.2),
+    one_in_hundred=(0.3, 2.8, 4.3, 6.3, 7.5, 7.5, 7.9),
 )
 EMBEDDING = Tail(
     people=(1, 2, 5, 20, 40),
@@ -57,5 +57,5 @@ EMBEDDING = Tail(
 PAPER = Tail(
     people=(1, 5, 20, 80),
     one_in_ten=(0.55, 0.62, 0.7, 0.72),
-    one_in_hundred=(0.83, 0.87, 0.94, 0.97),
+    one_in_hundred=(0.87, 0.9, 0.98, 1.0),
 )

@@ -20,7 +20,7 @@ OUTRIGHT = 22.0
 """What a unit of outright likeness is worth, in standard deviations of the votes."""
 STRANGER_LIKENESS = 0.18
 LEAST_SPREAD = 0.04
-FACE_LIKE = 0.36
+FACE_LIKE = 0.355
 """Pictures of other things stay under this mean similarity, and recognisable faces over it."""
 BARELY_FACE_LIKE = 0.28
 """An embedding may know a face that patches cannot, but blanks and noise stay under this too."""

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from facefactor.linalg.arrays import Array
 from facefactor.linalg.cosine import unit_length
@@ -92,9 +91,16 @@ def _windows(view: View, features: Array) -> Array:
     """Every patch, flattened: (rows, cols, size). Within a strip, each is one run of memory."""
     rows, _, channels = features.shape
     width = view.patch * channels
-    strips = sliding_window_view(features.reshape(rows, -1), width, axis=1)[:, ::channels]
-    strips = strips.transpose(1, 0, 2).reshape(-1, rows * width)
-    return sliding_window_view(strips, view.patch * width, axis=1)[:, ::width].transpose(1, 0, 2)
+    strips = _runs(features.reshape(rows, -1), width, channels).swapaxes(0, 1)
+    return _runs(strips.reshape(-1, rows * width), view.patch * width, width).swapaxes(0, 1)
+
+
+def _runs(table: Array, length: int, step: int) -> Array:
+    """Each row's overlapping runs, uncopied. NumPy's ``sliding_window_view`` is slow to call."""
+    table = np.ascontiguousarray(table)
+    shape = len(table), (table.shape[1] - length) // step + 1, length
+    strides = table[0].nbytes, step * table.itemsize, table.itemsize
+    return np.ndarray(shape, table.dtype, table, 0, strides)
 
 
 def _project(subspace: Array, windows: Array) -> Array:

@@ -53,8 +53,9 @@ def best_photos(likeness: Array, people: Array) -> list[int]:
     chosen: list[int] = []
     taken: Counter[int] = Counter()
     for photo in _descending(likeness, 4 * LENGTH):
-        taken[people[photo]] += 1
-        if taken[people[photo]] <= PHOTOS_EACH:
+        person = people.item(photo)
+        taken[person] += 1
+        if taken[person] <= PHOTOS_EACH:
             chosen.append(photo)
             if len(chosen) == LENGTH:
                 break

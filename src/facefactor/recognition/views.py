@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from facefactor.images.filters import gabor_energy, pool
@@ -58,7 +59,9 @@ def detail(image: Array) -> Array:
 
 def _cells(channels: Array) -> Array:
     """Roots keep one strong edge from ruling a patch. A rim lets patches reach the very border."""
-    return np.pad(np.sqrt(channels).transpose(1, 2, 0), ((1, 1), (1, 1), (0, 0)), "edge")
+    return cv2.copyMakeBorder(
+        np.sqrt(channels).transpose(1, 2, 0), 1, 1, 1, 1, cv2.BORDER_REPLICATE
+    )
 
 
 _UNSIGNED = -_TURNS % DIRECTIONS
@@ -94,7 +97,7 @@ VIEWS = (
         either_side=False,
         patch=14,
         step=8,
-        reach=(2, 2),
+        reach=(1, 2),
         components=48,
         vote=0.26,
         outright=0,
