@@ -4,6 +4,7 @@ python benchmarks/run.py
 python benchmarks/run.py index 2dfa
 """
 
+import compileall
 import os
 import re
 import subprocess
@@ -28,6 +29,8 @@ def record(name, *arguments):
 
 if __name__ == "__main__":
     os.environ["PYTHONUTF8"] = "1"
+    # As pip does, for commands should not be timed compiling an editable install.
+    compileall.compile_dir(HERE.parent / "src", quiet=1)
     every = sorted(path.stem.removeprefix("bench_") for path in HERE.glob("bench_*.py"))
     record("setting", HERE / "harness.py")
     for name in sys.argv[1:] or every:

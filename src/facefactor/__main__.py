@@ -1,4 +1,4 @@
-from facefactor.cli import main
+from facefactor.cli import run
 
 if __name__ == "__main__":
-    main(prog_name="facefactor")
+    run()

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from facefactor import Gallery
+from facefactor.recognition import enrolled
 from facefactor.recognition.cache import Cache
 
 pytestmark = pytest.mark.usefixtures("portrait_folders")
@@ -52,6 +53,18 @@ def test_removal_leaves_no_trace(portraits, method):
     assert list(gallery.identify_many("probes")) == list(never.identify_many("probes"))
     assert list(FILE.parent.iterdir()) == [FILE]
     assert not any(trace in FILE.read_bytes() for trace in traces)
+
+
+def test_only_the_models_that_a_person_helped_to_fit_go_with_them(monkeypatch):
+    monkeypatch.setattr(enrolled, "SAMPLE", 5)
+    gallery = Gallery(FILE, cropped=True, method="2dfa")
+    gallery.enroll_many("enrolled")
+    gallery.prepare()
+    names = [name for (name,) in sql("SELECT name FROM photos ORDER BY digest")]
+    gallery.remove(names[5])
+    assert sql("SELECT count(*) FROM templates") == [(23,)]
+    gallery.remove(names[4])
+    assert sql("SELECT * FROM derived") == []
 
 
 def test_no_name_lingers_in_the_pages_of_a_large_gallery():

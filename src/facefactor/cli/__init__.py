@@ -1,5 +1,6 @@
 """The command line: parsing and printing only."""
 
+import gc
 import io
 import sys
 import warnings
@@ -44,3 +45,11 @@ def main() -> None:
     warnings.filterwarnings("ignore", module="PIL")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # Windows' default for a pipe lacks most scripts.
+
+
+def run() -> None:
+    """The program's entry point."""
+    try:
+        main(prog_name="facefactor")
+    finally:
+        gc.freeze()  # At exit, looking for garbage would take longer than identifying a face.

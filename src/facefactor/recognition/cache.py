@@ -41,21 +41,24 @@ class Cache:
         with suppress(*UNWRITABLE), self._entry(key, fingerprint) as connection:
             connection.execute("UPDATE derived SET model = ? WHERE key = ?", (file.getvalue(), key))
 
-    def read_templates(self, key: str, fingerprint: str) -> dict[int, bytes]:
-        """Each photo's template, by the photo's id."""
+    def read_templates(self, key: str, fingerprint: str) -> Iterator[tuple[int, bytes]]:
+        """Each stored template, with its photo's id."""
 
         query = """SELECT photo, vector, crc FROM templates
             WHERE key = (SELECT key FROM derived WHERE key = ? AND fingerprint = ?)"""
         with self._database.read() as connection:
-            rows = connection.execute(query, (key, fingerprint))
-            return {photo: vector for photo, vector, crc in rows if crc32(vector, photo) == crc}
+            for photo, vector, crc in connection.execute(query, (key, fingerprint)):
+                if isinstance(vector, bytes) and crc32(vector, photo) == crc:
+                    yield photo, vector
 
     def read_details(self, key: str, fingerprint: str, photo: int) -> bytes | None:
         query = """SELECT vector, crc FROM details JOIN derived USING (key)
             WHERE photo = ? AND key = ? AND fingerprint = ?"""
         with self._database.read() as connection:
             row = connection.execute(query, (photo, key, fingerprint)).fetchone()
-        return row[0] if row and crc32(row[0], photo) == row[1] else None
+        return (
+            row[0] if row and isinstance(row[0], bytes) and crc32(row[0], photo) == row[1] else None
+        )
 
     def write_templates(
         self,

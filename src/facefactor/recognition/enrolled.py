@@ -1,8 +1,10 @@
 """What a method sees of a gallery: who is in it, their faces, and a place to keep its work."""
 
 import hashlib
-from collections.abc import Callable, Iterable
-from functools import cache, cached_property
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Protocol, TypeVar
 
@@ -17,6 +19,7 @@ from facefactor.recognition.database import Database
 
 T = TypeVar("T")
 Model = dict[str, Array]
+Encoder = Callable[[list[Face]], Array | tuple[Array, Array]]
 
 SAMPLE = 200
 """Models are fitted on at most this many photos: those with the smallest hashes. That choice
@@ -44,11 +47,8 @@ class Enrolled:
         with database.read() as connection:
             photos = store.list_photos(connection)
         self._database, self._cache, self._progress = database, Cache(database, revision), progress
-        self._photos = [photo for photo in photos if photo[1] is not None]
-        self._background = [photo for photo in photos if photo[1] is None]
-        if self._background:
-            known = {digest for _, _, digest in self._photos}
-            self._background = [p for p in self._background if p[2] not in known][:BACKGROUND]
+        self._photos, self._background = _split(photos)
+        self._fingerprint = _fingerprint(self._photos, self._background)
 
         self.revision = revision
         self.names = sorted({name for _, name, _ in photos if name is not None})
@@ -84,13 +84,7 @@ class Enrolled:
             self._cache.write_model(key, self._fingerprint, model)
         return model
 
-    def templates(
-        self,
-        key: str,
-        encode: Callable[[list[Face]], Array | tuple[Array, Array]],
-        *,
-        fitted: bool = True,
-    ) -> Array:
+    def templates(self, key: str, encode: Encoder, *, fitted: bool = True) -> Array:
         """One stored float32 vector per photo. ``encode`` makes those that are missing or stale.
 
         It may return a pair, whose second array has a row of `details` for each face.
@@ -98,37 +92,64 @@ class Enrolled:
         `model`, so that it outlives every change to the gallery and to this package.
         """
         fingerprint = self._fingerprint if fitted else ""
-        vectors = self._cache.read_templates(key, fingerprint)
-        missing = [number for number, photo in enumerate(self._photos) if photo[0] not in vectors]
-        batches = [missing[part] for part in blocks(len(missing), 1, BATCH)]
-        encoded = parallel_map(lambda f, batch: f(self.faces(batch)), batches, shared=encode)
-        templates: dict[int, bytes] = {}
-        details: dict[int, bytes] = {}
-        for done, made in enumerate(self._progress(encoded, "Preparing", len(batches))):
-            ids = [self._photos[number][0] for number in batches[done]]
-            if isinstance(made, tuple):
-                details.update(zip(ids, (row.tobytes() for row in made[1]), strict=True))
-                made = made[0]
-            templates.update(zip(ids, (row.tobytes() for row in made.astype("<f4")), strict=True))
-            if len(templates) >= SAVE_EVERY or done == len(batches) - 1:
-                self._cache.write_templates(key, fingerprint, templates, details)
-                vectors |= templates
-                templates, details = {}, {}
-        joined = b"".join([vectors[photo[0]] for photo in self._photos])
-        self.template_bytes += len(joined) // len(self)
-        return np.frombuffer(joined, "<f4").reshape(len(self), -1)
+        missing = {photo[0]: number for number, photo in enumerate(self._photos)}
+        stored = self._cache.read_templates(key, fingerprint)
+        table, width = memoryview(b""), 0
+        for photo, vector in chain(stored, self._encoded(key, fingerprint, encode, missing)):
+            if not width:
+                width = len(vector)
+                table = np.empty(len(self) * width, np.uint8).data
+            if (number := missing.pop(photo, None)) is not None:
+                table[number * width : (number + 1) * width] = vector
+        self.template_bytes += width
+        return np.frombuffer(table, "<f4").reshape(len(self), -1)
 
     def details(self, key: str, photo: int) -> bytes | None:
         """The bulkier row that was stored with a photo's fitted template, if it is there."""
         return self._cache.read_details(key, self._fingerprint, self._photos[photo][0])
 
-    @cached_property
-    def _fingerprint(self) -> str:
-        """A hash of everything that a model may depend on."""
-        fingerprint = hashlib.sha256(_code())
-        for _, name, digest in self._photos[:SAMPLE] + self._background:
-            fingerprint.update(digest + repr(name).encode())
-        return fingerprint.hexdigest()
+    def _encoded(
+        self, key: str, fingerprint: str, encode: Encoder, missing: dict[int, int]
+    ) -> Iterator[tuple[int, bytes]]:
+        """Make and store the templates that are still ``missing`` when the first is asked for."""
+        ids, numbers = list(missing), list(missing.values())
+        parts = blocks(len(ids), 1, BATCH)
+        encoded = parallel_map(lambda f, part: f(self.faces(numbers[part])), parts, shared=encode)
+        templates: dict[int, bytes] = {}
+        details: dict[int, bytes] = {}
+        for made, part in zip(self._progress(encoded, "Preparing", len(parts)), parts, strict=True):
+            if isinstance(made, tuple):
+                details.update(zip(ids[part], (row.tobytes() for row in made[1]), strict=True))
+                made = made[0]
+            templates.update(zip(ids[part], (r.tobytes() for r in made.astype("<f4")), strict=True))
+            if len(templates) >= SAVE_EVERY or part.stop == len(ids):
+                self._cache.write_templates(key, fingerprint, templates, details)
+                yield from templates.items()
+                templates, details = {}, {}
+
+
+def erase_stale_models(connection: sqlite3.Connection) -> None:
+    """Delete all that was fitted on other photos than today's sample.
+
+    A subspace and the other faces are enough to rebuild a face that helped to fit it.
+    """
+    current = _fingerprint(*_split(store.list_photos(connection)))
+    connection.execute("DELETE FROM derived WHERE fingerprint NOT IN ('', ?)", (current,))
+
+
+def _split(photos: list[store.Photo]) -> tuple[list[store.Photo], list[store.Photo]]:
+    """The people's photos, and the background photos that a method is shown."""
+    named = [photo for photo in photos if photo[1] is not None]
+    known = {digest for _, _, digest in named} if len(named) < len(photos) else set()
+    return named, [p for p in photos if p[1] is None and p[2] not in known][:BACKGROUND]
+
+
+def _fingerprint(named: list[store.Photo], background: list[store.Photo]) -> str:
+    """A hash of everything that a model may depend on."""
+    fingerprint = hashlib.sha256(_code())
+    for _, name, digest in named[:SAMPLE] + background:
+        fingerprint.update(digest + repr(name).encode())
+    return fingerprint.hexdigest()
 
 
 @cache

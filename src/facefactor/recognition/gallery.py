@@ -17,7 +17,7 @@ from facefactor.images.reading import Source
 from facefactor.linalg.parallel import parallel_map
 from facefactor.recognition import enrolment, methods, store
 from facefactor.recognition.database import Database
-from facefactor.recognition.enrolled import Progress, silent
+from facefactor.recognition.enrolled import Progress, erase_stale_models, silent
 from facefactor.recognition.identification import Identifier, Question, path_of, uploaded
 from facefactor.recognition.results import Enrolment, Identification, Person
 from facefactor.text import printable
@@ -229,6 +229,8 @@ class Gallery:
                     saved, old = enrolment.save_person(connection, own, replace)
                     results += saved
                     erased += old
+                if erased:
+                    erase_stale_models(connection)
         if erased:
             self._database.compact()
         return results
@@ -239,6 +241,7 @@ class Gallery:
         store.check_names(self._database)
         with self._change() as connection:
             missing = [n for n in dict.fromkeys(names) if not store.erase_photos(connection, n)]
+            erase_stale_models(connection)
         # Even if nobody was there, since an earlier removal may have been killed at this point.
         self._database.compact()
         return [name for name in missing if name is not None]

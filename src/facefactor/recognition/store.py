@@ -12,6 +12,9 @@ from facefactor.errors import GalleryError
 from facefactor.images.face import Face
 from facefactor.recognition.database import Database
 
+Photo = tuple[int, str | None, bytes]
+"""An id, a name, which is None for the background, and a digest."""
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -76,8 +79,8 @@ def count_photos(connection: sqlite3.Connection) -> dict[str, int]:
     return dict(connection.execute(query))
 
 
-def list_photos(connection: sqlite3.Connection) -> list[tuple[int, str | None, bytes]]:
-    """Each photo's id, name and digest, in an order that ignores the order of enrolment."""
+def list_photos(connection: sqlite3.Connection) -> list[Photo]:
+    """Every photo, in an order that ignores the order of enrolment."""
     query = "SELECT id, name, digest FROM photos ORDER BY digest, name"
     return connection.execute(query).fetchall()
 
@@ -98,19 +101,16 @@ def add_photo(connection: sqlite3.Connection, name: str | None, face: Face) -> l
 def erase_photos(
     connection: sqlite3.Connection, name: str | None, keep: Collection[bytes] = ()
 ) -> int:
-    """Delete a person's photos, their copies in the background and all that was fitted on them."""
+    """Delete a person's photos, with their templates and their copies in the background."""
     rows = connection.execute("SELECT digest FROM photos WHERE name IS ?", (name,))
     doomed = [(photo, name) for (photo,) in rows if photo not in keep]
     delete = "DELETE FROM photos WHERE digest = ? AND (name = ? OR name IS NULL)"
     connection.executemany(delete, doomed)
-    if doomed:
-        # A subspace and the other faces are enough to rebuild a face that helped to fit it.
-        connection.execute("DELETE FROM derived WHERE fingerprint != ''")
     return len(doomed)
 
 
-def read_faces(database: Database, photos: Sequence[tuple[int, str | None, bytes]]) -> list[Face]:
-    """The crops of rows from `list_photos`, checked against their digests."""
+def read_faces(database: Database, photos: Sequence[Photo]) -> list[Face]:
+    """The photos' crops, checked against their digests."""
     query = """SELECT x, y, width, height, rows, cols, pixels
         FROM photos LEFT JOIN crops ON photo = id WHERE id = ?"""
     with database.read() as connection:
