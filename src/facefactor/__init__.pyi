@@ -16,6 +16,8 @@ from .estimators.neighbors import NearestNeighbor as NearestNeighbor
 from .estimators.one_photo import ProjectionCombined as ProjectionCombined
 from .estimators.one_photo import SVDPerturbation as SVDPerturbation
 from .estimators.pca import PCA as PCA
+from .estimators.preprocessing import LightingNormalizer as LightingNormalizer
+from .estimators.preprocessing import Registration as Registration
 from .estimators.robust_pca import RobustPCA as RobustPCA
 from .estimators.two_dimensional import PCA2D as PCA2D
 from .estimators.two_dimensional import FactorAnalysis2D as FactorAnalysis2D
@@ -23,4 +25,5 @@ from .images.face import Face as Face
 from .linalg.index import Index as Index
 from .linalg.rotation import rotate as rotate
 from .recognition.deep import DlibEmbedding as DlibEmbedding
+from .recognition.embeddings import Embedding as Embedding
 from .recognition.gallery import Gallery as Gallery
