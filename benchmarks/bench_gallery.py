@@ -12,8 +12,9 @@ from PIL import Image
 
 from facefactor import Gallery
 from facefactor.datasets import make_faces
+from facefactor.recognition.shortlist import LENGTH
 
-PROBES = 100
+PROBES = 400
 ADDED = 150
 """One addition in 50 refits a gallery of 10,000, so an average needs many."""
 
@@ -57,17 +58,20 @@ def cold_start(count, gallery, probe):
 
 
 def identifying(large, small, probes):
-    def rank_1(gallery):
-        names = [gallery.identify(probe)[0].candidates[0].name for probe in probes]
-        return np.mean(np.array(names) == np.arange(PROBES).astype(str))
+    def names(gallery):
+        return [[c.name for c in gallery.identify(p, top=LENGTH)[0].candidates] for p in probes]
 
-    return compare(
-        f"`identify`, {PROBES} photos one by one, 100,000 people",
-        lambda: rank_1(large),
-        {"the same with 1,000": lambda: rank_1(small)},
-        "rank-1 {:.0%}, and {:.0%} with 1,000".format,
-        goal=0.1,
-    )
+    def answers(*ranked):
+        # The shortlist can cost no more than the probes whose person it leaves out.
+        right = [np.array(each) == np.arange(PROBES).astype(str)[:, None] for each in ranked]
+        return (
+            f"rank-1 {right[0][:, 0].mean():.1%}, and {right[1][:, 0].mean():.1%} with 1,000; "
+            f"{1 - right[0].any(axis=1).mean():.1%} are not shortlisted"
+        )
+
+    work = f"`identify`, {PROBES} photos one by one, 100,000 people"
+    baseline = {"the same with 1,000": lambda: names(small)}
+    return compare(work, lambda: names(large), baseline, answers, goal=0.1, traced=False)
 
 
 def adding(large, small, faces):

@@ -46,7 +46,8 @@ def compare(work, ours, peers, answers, *, goal=2.0, seconds=3.0, traced=True):
     words how good each side's answer is. The peak is what one call of ours allocates through
     Python and NumPy; ``traced=False`` leaves it out, for work that another process does.
     """
-    tracemalloc.start()
+    if traced:
+        tracemalloc.start()
     our_result = ours()
     peak = tracemalloc.get_traced_memory()[1] if traced else None
     tracemalloc.stop()
