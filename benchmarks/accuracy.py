@@ -264,9 +264,9 @@ def strangers(methods):
         for faces in list(data_sets().values())[:4]:
             half = len(faces.photos) // 2
             for count, draws, most in (
-                (1, 40, 60),
-                (5, 20, 120),
-                (half, 20 if faces.cropped else 10, 400),
+                (1, 40, 50),
+                (5, 20, 80),
+                (half, 10, 200 if faces.cropped else 800),
             ):
                 row(faces.name, count, *decisions(open_set(method, faces, count, draws, most=most)))
 
@@ -287,7 +287,7 @@ def more(_):
         *[("LFW-158", 79, photos, False) for photos in (1, 3, 5)],
         *[("LFW-158", count, 1, background) for count in (1, 5) for background in (False, True)],
     ]:
-        draws, most = (5, 400) if count > 5 else (20, 100)
+        draws, most = (3, 300) if count > 5 else (15, 60)
         rows = open_set("multiview", data_sets()[name], count, draws, photos, background, most)
         first = f"{100 * rows[rows[:, 1] == 1, 2].mean():.1f}"
         accepted, named = (cell.split()[0] for cell in decisions(rows))
@@ -295,6 +295,8 @@ def more(_):
 
 
 def ablation(_):
+    """On two of ORL's folds and a third of Yale B's lightings."""
+
     def voting(*names):
         silent = {"vote": 0, "outright": 0}
         alone = {"vote": 1, "outright": 0} if len(names) == 1 else {}
@@ -318,13 +320,15 @@ def ablation(_):
         "Mean similarity instead of votes": patch.object(fusion, "scores", fusion.likeness),
         **{f"{view.name.title()} alone": voting(view.name) for view in VIEWS},
     }
-    sets = data_sets().values()
-    table("Rank-1 %, two of ORL's folds", *data_sets())
+    sets = dict(data_sets())
+    del sets["ORL, a fifth covered"]
+    sets["Yale B"] = Faces("Yale B", [own[::3] for own in sets["Yale B"].photos])
+    table("Rank-1 %", *sets)
     for name, change in variants.items():
         with change:
-            row(name, *(rank_one("multiview", faces, 2, halves=False) for faces in sets))
+            row(name, *(rank_one("multiview", faces, 2, halves=False) for faces in sets.values()))
     for method in "2dfa", "registered 2dfa":
-        row(method, *(rank_one(method, faces, 2, halves=False) for faces in sets))
+        row(method, *(rank_one(method, faces, 2, halves=False) for faces in sets.values()))
 
 
 def main():

@@ -17,6 +17,7 @@ SUBSPACE_FACES = 64
 GAIN = 0.2
 """Patches find their own way over small distances, so only a clearly misplaced face is moved."""
 SAME_KIND = 0.8
+"""Photos from one source score about 1 in `_alike`, and from two sources about 0.2 to 0.6."""
 AGREEMENT = 0.7
 """Faces that correlate less with their own mean, as mixed poses do, have no frame in common."""
 

@@ -1,8 +1,8 @@
 """From a score to the chance that a stranger would do as well.
 
 Every method's score is built to mean the same on any photos, so a few measured quantiles of
-strangers' scores serve every gallery. Each is the highest seen on the tuning halves of ORL, Yale B
-and LFW, which makes the chance err on the high side. ``benchmarks/accuracy.py`` checks them.
+strangers' scores serve every gallery. They follow the hardest of ORL, Yale B and LFW at each size,
+so on easier photos the chance errs on the high side. ``benchmarks/accuracy.py`` checks them.
 """
 
 from dataclasses import dataclass
@@ -52,7 +52,7 @@ PATCHES = Tail(
 EMBEDDING = Tail(
     people=(1, 2, 5, 20, 40),
     one_in_ten=(2.1, 2.0, 1.8, 1.4, 1.2),
-    one_in_hundred=(3.2, 3.2, 3.0, 2.6, 2.05),
+    one_in_hundred=(3.1, 3.1, 2.8, 2.25, 1.84),
 )
 PAPER = Tail(
     people=(1, 5, 20, 80),

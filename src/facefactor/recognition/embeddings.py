@@ -12,10 +12,12 @@ from facefactor.recognition.enrolled import Enrolled
 
 FEWEST_PEOPLE = 5
 """Among fewer, there is no telling how far apart strangers lie."""
-PROBE_RIVAL = 0.45
-PHOTO_RIVAL = 0.15
+PROBE_RIVAL = 0.35
+PHOTO_RIVAL = 0.3
 """A distance counts for less if the probe, or the photo, is as near to somebody else. Networks
 crowd the faces of groups that they saw little of, and most false matches are in such crowds."""
+REMOTENESS = 0.5
+"""Such a crowd also lies far from most of the gallery, so that counts against a probe too."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,8 @@ class Embedded:
         rivals = ~np.eye(len(photos), dtype=bool) & self._known[photos]
         of_probe = np.where(rivals, own, 0).max(axis=1)
         of_photo = np.where(rivals, between, 0).max(axis=1)
-        scores: Array = own - PROBE_RIVAL * of_probe - PHOTO_RIVAL * of_photo
+        remote = max(0, -np.nansum(nearness) / (self._known.sum() + 10))  # a few photos say little
+        scores: Array = own - PROBE_RIVAL * of_probe - PHOTO_RIVAL * of_photo - REMOTENESS * remote
         return scores
 
     def _standard(self, squares: Array) -> Array:

@@ -24,7 +24,7 @@ FACE_LIKE = 0.355
 """Pictures of other things stay under this mean similarity, and recognisable faces over it."""
 BARELY_FACE_LIKE = 0.28
 """An embedding may know a face that patches cannot, but blanks and noise stay under this too."""
-SECOND_OPINION = 0.045
+SECOND_OPINION = 0.05
 """The patches' say within an embedding's score: enough to settle a near tie."""
 
 

@@ -39,5 +39,6 @@ def prepare(
         from facefactor.recognition.deep import DlibEmbedding
 
         network = DlibEmbedding(models or os.environ.get("FACEFACTOR_MODELS") or settings.models)
-        embeddings.append(Embedding(network, strangers=(0.81, 0.09), weight=9, symmetric=True))
+        # The distances between strangers are those of LFW. The weight leaves it 95% of the say.
+        embeddings.append(Embedding(network, strangers=(0.81, 0.09), weight=19, symmetric=True))
     return partial(Multiview, embeddings=embeddings)
