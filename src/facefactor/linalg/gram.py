@@ -8,6 +8,7 @@ from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
 from facefactor.linalg.arrays import Array, blocks, float_type
 from facefactor.linalg.eigen import column_signs
+from facefactor.linalg.parallel import one_blas_thread
 
 EXACT_TERMS = 1024
 """So many products of two signed bytes add up to at most 2²⁴, which float32 holds exactly."""
@@ -63,11 +64,13 @@ def leading_eigenpairs(matrix: Array, count: int, precision: float) -> tuple[Arr
     """The first ``count`` of `eigen.eigenpairs`, without paying for the rest."""
     size = len(matrix)
     pairs = None
-    if size >= 200 and count <= size // 8:
-        with suppress(ArpackError, LinAlgError):
-            pairs = _lanczos(matrix, count)
-    if pairs is None and count <= size // 4:
-        pairs = eigh(matrix, subset_by_index=(size - count, size - 1))
+    # NumPy's threads spin for a while after a product, and SciPy's would wait for their cores.
+    with one_blas_thread(size < 1000):
+        if size >= 200 and count <= size // 8:
+            with suppress(ArpackError, LinAlgError):
+                pairs = _lanczos(matrix, count)
+        if pairs is None and count <= size // 4:
+            pairs = eigh(matrix, subset_by_index=(size - count, size - 1))
     if pairs is None or len(pairs[0]) < count:  # LAPACK's subset can come up short among ties.
         pairs = np.linalg.eigh(matrix)
     values, vectors = pairs[0][::-1][:count], pairs[1][:, ::-1][:, :count]

@@ -1,6 +1,7 @@
 """Run a function over many items, on this machine's cores or on a Dask cluster."""
 
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -16,7 +17,7 @@ Shared = TypeVar("Shared")
 Result = TypeVar("Result")
 
 _CORES_FREE = threading.Lock()
-"""Held by the one map that is using threads. A map inside it, or beside it, is a plain loop."""
+"""Held while BLAS is kept to one thread. A map that starts meanwhile is a plain loop."""
 
 
 def parallel_map(
@@ -38,18 +39,29 @@ def parallel_map(
     if scheduler:
         with _cluster(function, shared, scheduler) as (submit, width):
             yield from _in_order(submit, items, width)
-    elif len(first) > 1 and cores() > 1 and _CORES_FREE.acquire(blocking=False):
-        from concurrent.futures import ThreadPoolExecutor
+        return
+    with one_blas_thread(len(first) > 1 and cores() > 1) as cores_are_ours:
+        if cores_are_ours:
+            from concurrent.futures import ThreadPoolExecutor
 
-        try:
-            # Every core is busy already, so BLAS's own threads would only get in the way.
-            with _blas().limit(limits=1), ThreadPoolExecutor(cores()) as pool:
+            with ThreadPoolExecutor(cores()) as pool:
                 submit = partial(pool.submit, partial(function, shared))
                 yield from _in_order(submit, items, cores())
-        finally:
-            _CORES_FREE.release()
-    else:
-        yield from (function(shared, item) for item in items)
+        else:
+            yield from (function(shared, item) for item in items)
+
+
+@contextmanager
+def one_blas_thread(wanted: bool = True) -> Iterator[bool]:
+    """Keep BLAS's own threads out of the way. Yields False if another caller already does."""
+    if not (wanted and _CORES_FREE.acquire(blocking=False)):
+        yield False
+        return
+    try:
+        with _blas("scipy.linalg" in sys.modules).limit(limits=1):
+            yield True
+    finally:
+        _CORES_FREE.release()
 
 
 def cores() -> int:
@@ -70,7 +82,8 @@ def _in_order(submit: Callable[[Item], Any], items: Iterable[Item], width: int) 
 
 
 @cache
-def _blas() -> Any:
+def _blas(with_scipy: bool) -> Any:
+    """Finding the libraries is slow, so it is done again only once SciPy has brought its own."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
