@@ -184,3 +184,13 @@ def test_yale_b_lit_from_the_side(data):
     )
     with gallery_of(front) as gallery:
         assert named(answers(gallery, side)) >= 0.9
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_strangers_are_unknown_from_the_first_person(count):
+    accepted = 0
+    for first in range(0, 4 * count, count):
+        with gallery_of(PHOTOS[first : first + count, 0]) as gallery:
+            assert gallery.identify(PHOTOS[first, 1])[0].name == "0"
+            accepted += sum(map(bool, answers(gallery, PHOTOS[30:, 1])))
+    assert accepted <= 0.03 * 4 * 50

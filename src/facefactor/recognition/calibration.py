@@ -3,6 +3,9 @@
 Every method's score is built to mean the same on any photos, so a few measured quantiles of
 strangers' scores serve every gallery. They follow the hardest of ORL, Yale B and LFW at each size,
 so on easier photos the chance errs on the high side. ``benchmarks/accuracy.py`` checks them.
+
+With under five people, no rivals show how alike these particular faces are anyway. There `PATCHES`
+follows `make_faces`, whose people are more alike than those of any real set.
 """
 
 from dataclasses import dataclass
@@ -46,8 +49,8 @@ def chance(surprise: float, people: int, photos: int) -> float:
 
 PATCHES = Tail(
     people=(1, 2, 3, 5, 10, 20, 40),
-    one_in_ten=(-0.45, 1.4, 2.2, 3.5, 4.6, 5.0, 5.2),
-    one_in_hundred=(0.3, 2.8, 4.3, 6.3, 7.5, 7.5, 7.9),
+    one_in_ten=(1.45, 2.7, 3.0, 3.5, 4.6, 5.0, 5.2),
+    one_in_hundred=(2.0, 3.9, 4.7, 6.3, 7.5, 7.5, 7.9),
 )
 EMBEDDING = Tail(
     people=(1, 2, 5, 20, 40),
