@@ -64,7 +64,7 @@ def test_mixed_sizes_and_colour(portraits, method):
 def test_results_ignore_the_order_of_enrolment_and_the_batch(portraits, method, monkeypatch):
     monkeypatch.setattr(enrolled, "SAMPLE", 10)
     pairs = first_photos(portraits)
-    probes = [photo for photos in portraits.values() for photo in photos[1:]]
+    probes = [photo for photos in portraits.values() for photo in photos]
     expected = list(filled(pairs, method).identify_many(probes))
 
     gradual = Gallery(cropped=True, method=method)

@@ -12,7 +12,7 @@ import numpy as np
 
 from facefactor.images.face import Face
 from facefactor.linalg.arrays import Array, blocks
-from facefactor.linalg.parallel import parallel_map
+from facefactor.linalg.parallel import one_blas_thread, parallel_map
 from facefactor.recognition import store
 from facefactor.recognition.cache import Cache
 from facefactor.recognition.database import Database
@@ -114,7 +114,12 @@ class Enrolled:
         """Make and store the templates that are still ``missing`` when the first is asked for."""
         ids, numbers = list(missing), list(missing.values())
         parts = blocks(len(ids), 1, BATCH)
-        encoded = parallel_map(lambda f, part: f(self.faces(numbers[part])), parts, shared=encode)
+
+        def encode_part(encode: Encoder, part: slice) -> Array | tuple[Array, Array]:
+            with one_blas_thread():  # so that a photo rounds the same alone as in a batch
+                return encode(self.faces(numbers[part]))
+
+        encoded = parallel_map(encode_part, parts, shared=encode)
         templates: dict[int, bytes] = {}
         details: dict[int, bytes] = {}
         for made, part in zip(self._progress(encoded, "Preparing", len(parts)), parts, strict=True):

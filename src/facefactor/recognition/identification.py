@@ -10,6 +10,7 @@ from typing import Any, Literal
 from facefactor.errors import ImageError, NotEnrolledError
 from facefactor.images.detection import Found, find_faces
 from facefactor.images.reading import Source, read_image
+from facefactor.linalg.parallel import one_blas_thread
 from facefactor.recognition import methods, store
 from facefactor.recognition.database import Database
 from facefactor.recognition.enrolled import Enrolled, Progress, silent
@@ -91,7 +92,8 @@ class Identifier:
                 return [Identification(path, "unknown", box=found.box) for path, found in faces]
             claim = None if question.claim is None else enrolled.names.index(question.claim)
             top = min(question.top, len(enrolled.names))
-            with store.unless_changed(self._database, enrolled.revision):
+            # BLAS rounds differently on more threads, and a batch runs on one each.
+            with store.unless_changed(self._database, enrolled.revision), one_blas_thread():
                 rankings = matcher.rank([found.face for _, found in faces], top, claim)
                 break
 
