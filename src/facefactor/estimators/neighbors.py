@@ -9,7 +9,8 @@ from sklearn.base import ClassifierMixin
 
 from facefactor.estimators.base import SampleEstimator
 from facefactor.estimators.checks import check_amount, check_count, encode_labels
-from facefactor.linalg.arrays import Array, blocks, reciprocal
+from facefactor.linalg.arrays import Array, blocks
+from facefactor.linalg.cosine import unit_length
 from facefactor.linalg.index import Index
 
 Metric = Literal["euclidean", "cosine", "yang", "assembled"]
@@ -78,8 +79,8 @@ class NearestNeighbor(ClassifierMixin, SampleEstimator):
         if self.metric != "cosine":
             return table
         # A zero vector goes on an axis of its own, at right angles to every other.
-        lengths = np.linalg.norm(table, axis=1, keepdims=True)
-        return np.hstack([table * reciprocal(lengths), lengths == 0])
+        unit = unit_length(table)
+        return np.column_stack([unit, ~unit.any(axis=1)])
 
     def _column_distances(self, table: Array) -> Array:
         assert self.image_shape_ is not None
