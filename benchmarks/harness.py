@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
+PAUSE = 0.2
 HEADER = (
     "| Work | Ours | Peer or baseline | Its time | Speed-up | Goal | Our peak | Answers |\n"
     "|---|--:|---|--:|--:|--:|--:|---|"
@@ -62,7 +63,7 @@ def compare(work, ours, peers, answers, *, goal=2.0, seconds=3.0, traced=True):
     end, turns = time.perf_counter() + seconds, 0
     while turns < 3 or time.perf_counter() < end:
         for name, function in racing.items():
-            times.setdefault(name, []).append(_timed(function)[1])
+            times.setdefault(name, []).extend(_turn(function))
         turns += 1
 
     medians = {name: median(runs) for name, runs in times.items()}
@@ -99,6 +100,15 @@ def show_setting():
         owner = Path(pool["filepath"]).parent.name.removesuffix(".libs")
         kernel = pool.get("architecture", "–")
         print(f"| {owner}, {pool['internal_api']} | {kernel} | {pool['num_threads']} |")
+
+
+def _turn(function):
+    """The times of calls in a row. A pause comes first, as the other side's threads still spin."""
+    time.sleep(PAUSE)
+    times = []
+    while sum(times) < PAUSE:
+        times.append(_timed(function)[1])
+    return times
 
 
 def _timed(function):

@@ -10,14 +10,8 @@ from sklearn.utils import check_random_state
 from facefactor.estimators.base import SampleTransformer
 from facefactor.estimators.checks import PIXELS, check_amount, check_count
 from facefactor.linalg.arrays import Array, blocks, float_type, reciprocal
-from facefactor.linalg.eigen import column_signs
-from facefactor.linalg.gram import (
-    as_bytes,
-    centred_gram,
-    double_centre,
-    leading_eigenpairs,
-    noise_level,
-)
+from facefactor.linalg.eigen import column_signs, eigenpairs, noise_level
+from facefactor.linalg.gram import as_bytes, centred_gram, double_centre
 from facefactor.linalg.span import Span
 
 KERNELS = ("rbf", "poly", "cosine", "linear")
@@ -82,7 +76,7 @@ class KernelPCA(SampleTransformer):
         kernel = self._fit_kernel(as_bytes(table)[chosen])
         precision = noise_level(size, table.dtype)
         if size < n:
-            values, vectors = leading_eigenpairs(kernel, size, precision)
+            values, vectors = eigenpairs(kernel, precision)
             root = vectors * reciprocal(np.sqrt(values))
             kernel = self._kernel(table)
             self.kernel_mean_ = kernel.mean(axis=0)
@@ -92,7 +86,7 @@ class KernelPCA(SampleTransformer):
             weights = root @ span.lift(axes).T
         else:
             self.kernel_mean_ = kernel.mean(axis=0)
-            values, vectors = leading_eigenpairs(double_centre(kernel), count, precision)
+            values, vectors = eigenpairs(double_centre(kernel), precision, count)
             vectors -= vectors.mean(axis=0)  # Weights that sum to zero centre a new sample's row.
             scores, weights = vectors * np.sqrt(values), vectors * reciprocal(np.sqrt(values))
 

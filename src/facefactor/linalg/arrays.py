@@ -1,5 +1,7 @@
 """Array types, and the small habits that every routine here shares."""
 
+from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,11 @@ def blocks(count: int, items_each: int, budget: int = CACHE_ITEMS) -> list[slice
     """Cut ``range(count)`` into slices that hold about ``budget`` numbers each."""
     step = max(1, budget // max(1, items_each))
     return [slice(start, min(start + step, count)) for start in range(0, count, step)]
+
+
+def runs(sizes: Sequence[int]) -> list[slice]:
+    """Slices of these sizes, end to end."""
+    return [slice(end - size, end) for size, end in zip(sizes, accumulate(sizes), strict=True)]
 
 
 def reciprocal(values: Array) -> Array:

@@ -10,10 +10,9 @@ import numpy as np
 from scipy.linalg import eigh
 from scipy.sparse import csr_array, eye_array, kron
 
-from facefactor.linalg.arrays import Array
-from facefactor.linalg.eigen import column_signs
-from facefactor.linalg.gram import leading_eigenpairs
-from facefactor.linalg.span import Span
+from facefactor.linalg.arrays import Array, runs
+from facefactor.linalg.eigen import column_signs, eigenpairs
+from facefactor.linalg.span import Crossed, Span
 
 
 def class_averager(codes: Array, rows: int = 1) -> csr_array:
@@ -46,7 +45,9 @@ def discriminants(
     return shares / within, _signed_shares(spans, directions * np.sqrt(freedom / within))
 
 
-def canonical(spans: Sequence[Span], ridge: float, count: int) -> tuple[Array, list[Array]]:
+def canonical(
+    spans: Sequence[Span], crossed: Crossed, ridge: float, count: int
+) -> tuple[Array, list[Array]]:
     """The directions whose summed covariance between views is largest (Kettenring 1971).
 
     Returns the regularised correlations (count,), averaged over pairs of views and largest first,
@@ -54,16 +55,16 @@ def canonical(spans: Sequence[Span], ridge: float, count: int) -> tuple[Array, l
     """
     scale = _scatter(spans, ridge) ** -0.5
     parts = _parts(spans)
-    correlations = np.eye(len(scale))
-    for i, first in enumerate(spans):
-        for j, second in enumerate(spans[:i]):
-            block = _cross(first, second) * np.outer(scale[parts[i]], scale[parts[j]])
-            correlations[parts[i], parts[j]], correlations[parts[j], parts[i]] = block, block.T
     if len(spans) == 2:  # The same answer, from the one block that matters.
-        left, values, right = np.linalg.svd(block, full_matrices=False)
-        values, vectors = 1 + values[:count], np.r_[right.T, left][:, :count] / np.sqrt(2)
+        block = crossed[0, 1] * np.outer(scale[parts[0]], scale[parts[1]])
+        left, values, right = _singular(block, count)
+        values, vectors = 1 + values, np.r_[left, right] / np.sqrt(2)
     else:
-        values, vectors = leading_eigenpairs(correlations, count, 0)
+        products = np.zeros((len(scale), len(scale)))
+        for (i, j), block in crossed.items():
+            products[parts[i], parts[j]] = block
+        correlations = (products + products.T) * np.outer(scale, scale) + np.eye(len(scale))
+        values, vectors = eigenpairs(correlations, 0, count)
     length = np.sqrt(len(spans) * (len(spans[0].table) - 1))
     return (values - 1) / (len(spans) - 1), _signed_shares(spans, vectors * scale[:, None] * length)
 
@@ -109,11 +110,13 @@ def proximal_planes(
     return _shares(spans, normals * scale[:, None]), intercepts
 
 
-def _cross(first: Span, second: Span) -> Array:
-    """``first.scores.T @ second.scores``, forming only the narrower of the two."""
-    if len(first.variances) > len(second.variances):
-        return _cross(second, first).T
-    return second.mix(first.scores.T)
+def _singular(matrix: Array, count: int) -> tuple[Array, Array, Array]:
+    """The first left vectors, singular values and right vectors, in a third of an SVD's time."""
+    if len(matrix) > matrix.shape[1]:
+        return _singular(matrix.T, count)[::-1]
+    left = eigenpairs(matrix @ matrix.T, 0, count)[1]
+    right, sizes = np.linalg.qr(matrix.T @ left)
+    return left, np.abs(sizes.diagonal()), right * np.copysign(1, sizes.diagonal())
 
 
 def _scatter(spans: Sequence[Span], ridge: float) -> Array:
@@ -123,8 +126,7 @@ def _scatter(spans: Sequence[Span], ridge: float) -> Array:
 
 def _parts(spans: Sequence[Span]) -> list[slice]:
     """Where each view's axes lie among those of all views."""
-    ends = np.cumsum([len(span.variances) for span in spans])
-    return [slice(end - len(span.variances), end) for span, end in zip(spans, ends, strict=True)]
+    return runs([len(span.variances) for span in spans])
 
 
 def _shares(spans: Sequence[Span], directions: Array) -> list[Array]:

@@ -1,24 +1,43 @@
 """Symmetric eigenproblems, with one rule for order, sign and rank."""
 
+from contextlib import nullcontext
 from numbers import Integral, Real
 
 import numpy as np
 
 from facefactor.linalg.arrays import Array
+from facefactor.linalg.lanczos import lanczos
+from facefactor.linalg.parallel import one_blas_thread
 
 
-def eigenpairs(matrix: Array, precision: float | None = None) -> tuple[Array, Array]:
+def eigenpairs(
+    matrix: Array, precision: float | None = None, count: int | None = None
+) -> tuple[Array, Array]:
     """Eigenvalues, largest first, and eigenvectors in columns, of a scatter matrix.
 
     Eigenvalues below ``precision`` times the largest are rounding noise, and come back as exactly
-    zero. By default that is the matrix's size times the precision of its type.
+    zero. By default that is the matrix's size times the precision of its type. With a ``count``,
+    only so many are found, which is quicker.
     """
-    values, vectors = np.linalg.eigh(matrix)
-    values, vectors = values[::-1], vectors[:, ::-1]
+    size = len(matrix)
     if precision is None:
-        precision = len(matrix) * float(np.finfo(matrix.dtype).eps)
-    values = np.where(values > precision * max(values[0], 0), values, 0)
-    return values, vectors * column_signs(vectors)
+        precision = size * float(np.finfo(matrix.dtype).eps)
+    pairs = lanczos(lambda rows: rows @ matrix, size, count or size, precision, size // 3)
+    if pairs is None:
+        with one_blas_thread() if size < 600 else nullcontext():  # More would only get in the way.
+            values, vectors = np.linalg.eigh(matrix)
+        pairs = values[::-1][:count], vectors[:, ::-1][:, :count]
+    values, vectors = pairs
+    return np.where(values > precision * max(values[0], 0), values, 0), vectors * column_signs(
+        vectors
+    )
+
+
+def noise_level(size: int, dtype: np.dtype[np.generic]) -> float:
+    """The share of the largest eigenvalue that rounding can explain, for data of this type."""
+    if dtype == np.float32:
+        return 2 * float(np.finfo(np.float32).eps)
+    return max(size, 100) * float(np.finfo(np.float64).eps)
 
 
 def column_signs(matrix: Array) -> Array:

@@ -27,7 +27,10 @@ class Moments:
     @classmethod
     def of(cls, stack: Array, *, rows: bool = False) -> Self:
         """Measure a stack (n, rows, cols). Centring comes first, so a large mean costs nothing."""
-        mean = stack.mean(axis=0, dtype=float_type(stack))
+        stack = stack.astype(float_type(stack), copy=False)
+        # A product is several times as fast as NumPy's sum along the first axis.
+        total = np.ones(len(stack), stack.dtype) @ stack.reshape(len(stack), -1)
+        mean = total.reshape(stack.shape[1:]) / len(stack)
         centred = stack - mean
         row_scatter = _scatter(centred.swapaxes(1, 2)) if rows else None
         return cls(len(stack), mean.astype(np.float64), _scatter(centred), row_scatter)

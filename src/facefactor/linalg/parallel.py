@@ -11,13 +11,17 @@ from itertools import chain, islice
 from typing import Any, TypeVar
 
 from facefactor.errors import FaceFactorError
+from facefactor.linalg.arrays import blocks
 
 Item = TypeVar("Item")
 Shared = TypeVar("Shared")
 Result = TypeVar("Result")
 
 _CORES_FREE = threading.Lock()
-"""Held while BLAS is kept to one thread. A map that starts meanwhile is a plain loop."""
+"""Held while a map has threads running. One that starts meanwhile is a plain loop."""
+_COUNTING = threading.Lock()
+_limits: list[Any] = []
+"""One entry for each caller inside `one_blas_thread`. The first knows how to lift the limit."""
 
 
 def parallel_map(
@@ -40,28 +44,32 @@ def parallel_map(
         with _cluster(function, shared, scheduler) as (submit, width):
             yield from _in_order(submit, items, width)
         return
-    with one_blas_thread(len(first) > 1 and cores() > 1) as cores_are_ours:
-        if cores_are_ours:
-            from concurrent.futures import ThreadPoolExecutor
+    if len(first) < 2 or cores() == 1 or not _CORES_FREE.acquire(blocking=False):
+        yield from (function(shared, item) for item in items)
+        return
+    try:
+        from concurrent.futures import ThreadPoolExecutor
 
-            with ThreadPoolExecutor(cores()) as pool:
-                submit = partial(pool.submit, partial(function, shared))
-                yield from _in_order(submit, items, cores())
-        else:
-            yield from (function(shared, item) for item in items)
+        with one_blas_thread(), ThreadPoolExecutor(cores()) as pool:
+            yield from _in_order(partial(pool.submit, partial(function, shared)), items, cores())
+    finally:
+        _CORES_FREE.release()
 
 
 @contextmanager
-def one_blas_thread(wanted: bool = True) -> Iterator[bool]:
-    """Keep BLAS's own threads out of the way. Yields False if another caller already does."""
-    if not (wanted and _CORES_FREE.acquire(blocking=False)):
-        yield False
-        return
+def one_blas_thread() -> Iterator[None]:
+    """Keep BLAS to one thread, until the last of any callers that overlap is done.
+
+    Its own threads change the rounding, and spin after each product on cores that ours need.
+    """
+    with _COUNTING:
+        _limits.append(None if _limits else _blas("scipy.linalg" in sys.modules).limit(limits=1))
     try:
-        with _blas("scipy.linalg" in sys.modules).limit(limits=1):
-            yield True
+        yield
     finally:
-        _CORES_FREE.release()
+        with _COUNTING:
+            if limit := _limits.pop():
+                limit.restore_original_limits()
 
 
 def cores() -> int:
@@ -69,6 +77,11 @@ def cores() -> int:
     if (limit := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
         return max(1, int(limit))
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def shares(count: int) -> list[slice]:
+    """Cut ``range(count)`` into a slice for each core."""
+    return blocks(count, 1, -(-count // cores()))
 
 
 def _in_order(submit: Callable[[Item], Any], items: Iterable[Item], width: int) -> Iterator[Any]:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from facefactor.linalg.arrays import Array, blocks, reciprocal
-from facefactor.linalg.gram import leading_eigenpairs
+from facefactor.linalg.eigen import eigenpairs
 
 RELAXATION = 1.5
 """Overshooting each low-rank step reaches a lower objective in fewer iterations."""
@@ -85,7 +85,7 @@ def singular_axes(low_rank: Array, count: int) -> tuple[Array, Array]:
     """The first singular values (count,) and right vectors (count, p); zero past the rank."""
     wide = len(low_rank) <= low_rank.shape[1]
     short = low_rank if wide else low_rank.T
-    values, vectors = leading_eigenpairs(short @ short.T, count, 1e-12)
+    values, vectors = eigenpairs(short @ short.T, 1e-12, count)
     values = np.sqrt(values)
     if wide:
         return values, (vectors * reciprocal(values)).T @ low_rank

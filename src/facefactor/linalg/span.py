@@ -4,16 +4,22 @@ n samples span at most n - 1 directions, however many pixels they have. Each met
 into that span, solves a small problem there, and lifts the answer back to pixels.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
+from itertools import combinations
 from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from facefactor.linalg.arrays import Array, blocks, float_type
-from facefactor.linalg.gram import as_bytes, centred_gram, leading_eigenpairs, noise_level
-from facefactor.linalg.moments import Moments
+from facefactor.linalg.arrays import CACHE_ITEMS, Array, blocks, float_type, runs
+from facefactor.linalg.gram import as_bytes
+from facefactor.linalg.parallel import parallel_map
+from facefactor.linalg.scatter import Spectrum, of_scatter, spectrum, table_moments
+
+Crossed = dict[tuple[int, int], Array]
+"""For views i < j, ``spans[i].scores.T @ spans[j].scores``."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,34 +33,27 @@ class Span:
     """(r,), largest first, with n - 1 as the divisor."""
     total_variance: float
     vectors: Array
-    """Eigenvectors of the smaller scatter matrix: (n, r) for a wide table, otherwise (p, r)."""
+    """The axes (p, r); or, if the span is `wide`, the samples' unit scores (n, r)."""
 
     @classmethod
     def of(cls, table: Array, count: int | None = None) -> Self:
         """Find all the axes, or only the first ``count``."""
-        n, width = table.shape
-        if n < width:
-            table = as_bytes(table)
-            mean = table.sum(axis=0, dtype=np.uint32 if table.dtype == np.uint8 else float) / n
-            scatter = centred_gram(table)
-            precision = noise_level(n, table.dtype)
-        else:
-            # Always in float64, because the columns of a table may differ hugely in their units.
-            parts = (np.asarray(table[rows, None], float) for rows in blocks(n, width, 1 << 21))
-            moments = reduce(Moments.__add__, map(Moments.of, parts))
-            mean, scatter = moments.mean[0], moments.scatter
-            precision = noise_level(width, scatter.dtype)
-        values, vectors = leading_eigenpairs(scatter, count or len(scatter), precision)
+        table = as_bytes(table) if len(table) < table.shape[1] else table
+        return cls.within(table, spectrum(table, count))
+
+    @classmethod
+    def within(cls, table: Array, found: Spectrum) -> Self:
+        """Keep the part of a table's spectrum that is real."""
+        (n, width), (mean, trace, values, vectors) = table.shape, found
         # Far from the origin, the rounding of the data and their mean can pass for variation.
-        offset = np.mean(mean**2) if n < width else mean**2 @ vectors**2
+        offset = np.mean(mean**2) if len(vectors) < width else mean**2 @ vectors**2
         grain = 4 * float(np.finfo(float_type(table)).eps) + n * float(np.finfo(float).eps)
         real = values > n * offset * grain**2
-        total = float(np.trace(scatter)) / (n - 1)
-        return cls(table, mean, values[real] / (n - 1), total, vectors[:, real])
+        return cls(table, mean, values[real] / (n - 1), float(trace) / (n - 1), vectors[:, real])
 
     @property
     def wide(self) -> bool:
-        return bool(len(self.table) < self.table.shape[1])
+        return bool(len(self.vectors) < self.table.shape[1])
 
     @cached_property
     def scores(self) -> Array:
@@ -85,21 +84,41 @@ class Span:
         """Turn directions (r, k) in these axes into rows (k, p) in the table's own features."""
         dtype = float_type(self.table)
         if not self.wide:
-            return np.asarray((self.vectors @ directions).T, dtype, order="C")
+            return np.asarray(directions.T.astype(self.vectors.dtype) @ self.vectors.T, dtype)
         mixtures = (self.vectors / self._lengths) @ directions
         mixtures = (mixtures - mixtures.mean(axis=0)).T.astype(dtype)
         rows = np.empty((len(mixtures), self.table.shape[1]), dtype)
-        for columns in blocks(self.table.shape[1], 1, 256):
-            part = self.table[:, columns].astype(dtype)
-            if self.table.dtype != np.uint8:  # Mixtures sum to 0, so centring only saves digits.
-                part -= self.mean[columns].astype(dtype)
-            np.matmul(mixtures, part, out=rows[:, columns])
+        # Mixtures sum to 0, so centring only saves digits, and only far from the origin.
+        near = self.mean @ self.mean < 100 * self.total_variance
+
+        def fill(table: Array, columns: slice) -> None:
+            part = table[:, columns] if near else table[:, columns] - self.mean[columns]
+            np.matmul(mixtures, part.astype(dtype, copy=False), out=rows[:, columns])
+
+        parts = blocks(rows.shape[1], 1, max(512, CACHE_ITEMS // len(self.table)))
+        list(parallel_map(fill, parts, shared=self.table))
         return rows
 
     @property
     def _lengths(self) -> Array:
         lengths: Array = np.sqrt(self.variances * (len(self.table) - 1))
         return lengths
+
+
+def crossed_spans(table: Array, sizes: Sequence[int]) -> tuple[list[Span], Crossed]:
+    """The spans of views that lie side by side, and the products of their scores."""
+    views, pairs = runs(sizes), combinations(range(len(sizes)), 2)
+    if len(table) < table.shape[1]:
+        spans = [Span.of(table[:, view]) for view in views]
+        return spans, {(i, j): spans[i].scores.T @ spans[j].scores for i, j in pairs}
+    whole = table_moments(table)  # One product holds all that is needed.
+    spans = [
+        Span.within(table[:, v], of_scatter(whole.mean[0, v], whole.scatter[v, v])) for v in views
+    ]
+    return spans, {
+        (i, j): spans[i].vectors.T @ whole.scatter[views[i], views[j]] @ spans[j].vectors
+        for i, j in pairs
+    }
 
 
 def project(table: Array, mean: Array, components: Array) -> Array:

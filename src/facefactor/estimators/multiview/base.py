@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_array
 
 from facefactor.estimators.base import FLOATS, SampleEstimator
 from facefactor.estimators.checks import check_count
-from facefactor.linalg.arrays import Array
+from facefactor.linalg.arrays import Array, runs
 from facefactor.linalg.span import Span
 
 
@@ -26,6 +26,12 @@ class MultiviewEstimator(SampleEstimator):
 
     def _views(self, X: ArrayLike, *, reset: bool, missing: bool = False) -> list[Array]:
         """Validate samples and return each view, as a stack if it has images, else as a table."""
+        table = self._joined(X, reset=reset, missing=missing)
+        views = enumerate(runs(self.view_sizes_))
+        return [table[:, view].reshape(len(table), *self._view_shape(i)) for i, view in views]
+
+    def _joined(self, X: ArrayLike, *, reset: bool, missing: bool = False) -> Array:
+        """Validate samples and return their views side by side."""
         if isinstance(X, list | tuple) and X and np.ndim(X[0]) > 1:
             raise ValueError(
                 "Expected one array with samples on axis 0, got a list of arrays. Join views with "
@@ -42,18 +48,11 @@ class MultiviewEstimator(SampleEstimator):
         )
         if reset:
             self.view_sizes_ = self._sizes(table.shape[1])
-        views = np.split(table, np.cumsum(self.view_sizes_)[:-1], axis=1)
-        return [view.reshape(len(view), *self._view_shape(i)) for i, view in enumerate(views)]
+        return table
 
     def _spans_of(self, X: ArrayLike) -> list[Span]:
         """Validate complete training samples, and return each view's principal axes."""
-        spans = [Span.of(flat(view)) for view in self._views(X, reset=True)]
-        for view, span in enumerate(spans):
-            if not len(span.variances):
-                raise ValueError(
-                    f"Expected view {view} to vary, but it is the same in all samples."
-                )
-        return spans
+        return varying([Span.of(flat(view)) for view in self._views(X, reset=True)])
 
     def _one_view(self, X: ArrayLike, view: int) -> Array:
         """Validate samples of a single view, and return them flattened."""
@@ -91,6 +90,14 @@ class MultiviewEstimator(SampleEstimator):
         if len(sizes) < 2 or sum(sizes) != width:
             raise ValueError(f"Expected 2 or more views with {width} features in all, got {sizes}.")
         return sizes
+
+
+def varying(spans: list[Span]) -> list[Span]:
+    """The spans, unless one is empty."""
+    for view, span in enumerate(spans):
+        if not len(span.variances):
+            raise ValueError(f"Expected view {view} to vary, but it is the same in all samples.")
+    return spans
 
 
 def flat(view: Array) -> Array:

@@ -10,10 +10,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from facefactor.estimators.base import SampleTransformer
 from facefactor.estimators.checks import check_amount, check_count, encode_labels
-from facefactor.estimators.multiview.base import MultiviewEstimator, flat
+from facefactor.estimators.multiview.base import MultiviewEstimator, flat, varying
 from facefactor.linalg.arrays import Array, reciprocal
 from facefactor.linalg.directions import canonical, discriminants
-from facefactor.linalg.span import Span, project
+from facefactor.linalg.span import Span, crossed_spans, project
 
 
 class _SharedSpace(MultiviewEstimator, SampleTransformer):
@@ -73,11 +73,12 @@ class MultiviewCCA(_SharedSpace):
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Learn from samples that have every view."""
-        spans = self._spans_of(X)
-        rank = min(len(span.variances) for span in spans)
+        spans, crossed = crossed_spans(self._joined(X, reset=True), self.view_sizes_)
+        rank = min(len(span.variances) for span in varying(spans))
         count = min(2, rank) if self.n_components is None else self.n_components
         check_count("n_components", count, rank, "the lowest rank of a view")
-        self.correlations_, components = canonical(spans, check_amount("ridge", self.ridge), count)
+        ridge = check_amount("ridge", self.ridge)
+        self.correlations_, components = canonical(spans, crossed, ridge, count)
         return self._keep(spans, components)
 
     def score(self, X: ArrayLike, y: object = None) -> float:

@@ -1,0 +1,61 @@
+"""The largest eigenpairs of a symmetric matrix, from its products with a few vectors at a time."""
+
+from collections.abc import Callable
+from math import log10
+
+import numpy as np
+
+from facefactor.linalg.arrays import Array
+
+BLOCK = 16
+"""One pass over the matrix serves so many vectors, and finds as many copies of an eigenvalue."""
+
+
+def lanczos(
+    multiply: Callable[[Array], Array], size: int, count: int, precision: float, worth: int
+) -> tuple[Array, Array] | None:
+    """The ``count`` largest eigenvalues, falling, and their vectors in columns.
+
+    This is the block method of Golub and Underwood (1977), from a fixed start. ``multiply`` gives
+    ``rows @ matrix``. It goes on until the error is under ``precision`` times the largest value.
+    Returns None if a direct solver, which costs as much as ``worth`` vectors, is the better way.
+    """
+    precision = max(precision, 1e-13)
+    usual = (count + 2.5 * BLOCK) * (1.2 - log10(precision) / 8)  # vectors, as measured on photos
+    if usual > worth:
+        return None
+    rng, most, check = np.random.default_rng(0), 2 * worth, 0.9 * usual
+    basis, band = np.empty((most + BLOCK, size)), np.zeros((most + BLOCK, most))
+    basis[:BLOCK] = _orthonormal(rng.standard_normal((BLOCK, size)), basis[:0])
+    for end in range(BLOCK, most + 1, BLOCK):
+        last, new = slice(end - BLOCK, end), slice(end, end + BLOCK)
+        products = multiply(basis[last])
+        if end == BLOCK and _breadth(basis[last], products) > 3 * worth:
+            return None
+        # Where the products hold nothing new, as past the rank, noise gives the next directions.
+        noise = (rng.random(products.shape) - 0.5) * 1e-16 * (np.abs(products).max() or 1)
+        basis[new] = _orthonormal(products + noise, basis[:end])
+        band[last.start : new.stop, last] = basis[last.start : new.stop] @ products.T
+        if end >= check:
+            values, mixtures = np.linalg.eigh(band[:end, :end])
+            values, mixtures = values[::-1][:count], mixtures[:, ::-1][:, :count]
+            rounding = precision * values[0]
+            if np.abs(band[new, last] @ mixtures[last]).max() <= rounding / 10:
+                real = values[values > rounding]
+                may_hide_more = real[: 1 - BLOCK] - real[BLOCK - 1 :] <= rounding
+                return None if may_hide_more.any() else (values, basis[:end].T @ mixtures)
+            check = 1.05 * end
+    return None
+
+
+def _breadth(rows: Array, products: Array) -> float:
+    """How many directions matter, (Σλ)² / Σλ², from random unit rows. In pure noise, most do."""
+    cosine = np.vdot(rows, products) / (np.linalg.norm(rows) * np.linalg.norm(products) or 1)
+    return float(cosine**2 * rows.shape[1])
+
+
+def _orthonormal(rows: Array, basis: Array) -> Array:
+    """Unit rows at right angles to each other and to the basis. A second pass mends rounding."""
+    rows = np.linalg.qr((rows - rows @ basis.T @ basis).T).Q.T
+    rows = rows - rows @ basis.T @ basis
+    return np.asarray(np.linalg.inv(np.linalg.cholesky(rows @ rows.T)) @ rows)
