@@ -68,6 +68,23 @@ def test_converges_with_many_factors():
     assert np.abs(gradient - gradient.T).max() < 1e-7 * np.abs(gradient).max()
 
 
+def test_with_many_peaks_varimax_ends_higher_than_the_classical_iteration():
+    def criterion(b):
+        return (b**4).sum() - ((b**2).sum(axis=0) ** 2).sum() / len(b)
+
+    leads = []
+    for seed in range(3):
+        classical = unrotated = np.random.default_rng(seed).normal(size=(200, 38))
+        for _ in range(500):
+            pull = classical**3 - classical * (classical**2).mean(axis=0)
+            left, _, right = np.linalg.svd(unrotated.T @ pull)
+            classical = unrotated @ left @ right
+        ours = rotate(unrotated, kaiser=False).loadings
+        leads.append(criterion(ours) / criterion(classical) - 1)
+    assert min(leads) > -1e-9
+    assert np.mean(leads) > 1e-3
+
+
 @pytest.mark.parametrize("method", ["varimax", "quartimax"])
 def test_escapes_the_symmetric_stall(method):
     found = rotate([[0.7, 0.5]] * 3 + [[0.7, -0.5]] * 3, method).loadings

@@ -1,4 +1,4 @@
-"""Symmetric eigenproblems, with one rule for order, sign and rank."""
+"""Symmetric eigenproblems, with one rule each for order, rank and sign."""
 
 from contextlib import nullcontext
 from numbers import Integral, Real
@@ -17,7 +17,7 @@ def eigenpairs(
 
     Eigenvalues below ``precision`` times the largest are rounding noise, and come back as exactly
     zero. By default that is the matrix's size times the precision of its type. With a ``count``,
-    only so many are found, which is quicker.
+    only so many are found, which is quicker. Signs are arbitrary until `column_signs` sets them.
     """
     size = len(matrix)
     if precision is None:
@@ -28,7 +28,7 @@ def eigenpairs(
             values, vectors = np.linalg.eigh(matrix)
         pairs = values[::-1][:count], vectors[:, ::-1][:, :count]
     values, vectors = pairs
-    return np.where(values > precision * max(values[0], 0), values, 0), vectors * column_signs(
+    return np.where(values > precision * max(values[0], 0), values, 0), np.ascontiguousarray(
         vectors
     )
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from facefactor.linalg.arrays import CACHE_ITEMS, Array, blocks, float_type, reciprocal
-from facefactor.linalg.eigen import eigenpairs
+from facefactor.linalg.eigen import column_signs, eigenpairs
 from facefactor.linalg.moments import Moments
 from facefactor.linalg.parallel import parallel_map
 
@@ -46,7 +46,8 @@ def spectrum(scatter: Array, count: int, dtype: DTypeLike = np.float64) -> tuple
 
     ``dtype`` is the precision that the scatter was measured in, which sets what counts as zero.
     """
-    return eigenpairs(scatter / count, 1e-6 if dtype == np.float32 else None)
+    values, vectors = eigenpairs(scatter / count, 1e-6 if dtype == np.float32 else None)
+    return values, vectors * column_signs(vectors)
 
 
 def loadings(values: Array, vectors: Array, m: int) -> Array:

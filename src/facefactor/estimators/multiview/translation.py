@@ -13,6 +13,7 @@ from facefactor.estimators.checks import check_amount
 from facefactor.estimators.multiview.base import MultiviewEstimator, flat
 from facefactor.linalg.arrays import Array
 from facefactor.linalg.directions import regression
+from facefactor.linalg.eigen import column_signs
 from facefactor.linalg.span import project
 
 
@@ -36,9 +37,10 @@ class ViewTranslator(MultiviewEstimator, SampleTransformer):
         spans = self._spans_of(X)
         self.target_ = self._view_index("target", self.target)
         target = spans.pop(self.target_)
-        self.weights_ = regression(spans, target.scores, check_amount("ridge", self.ridge))
+        signs = column_signs(target.scores)
+        self.weights_ = regression(spans, target.scores * signs, check_amount("ridge", self.ridge))
         self.means_, self.target_mean_ = [span.mean for span in spans], target.mean
-        self.components_ = target.lift(np.eye(len(target.variances)))
+        self.components_ = target.lift(np.diag(signs))
         self._n_features_out = len(target.mean)
         return self
 
