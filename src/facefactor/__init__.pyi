@@ -13,11 +13,11 @@ from .estimators.multiview.shared_space import MultiviewCCA as MultiviewCCA
 from .estimators.multiview.shared_space import MultiviewLDA as MultiviewLDA
 from .estimators.multiview.translation import ViewTranslator as ViewTranslator
 from .estimators.neighbors import NearestNeighbor as NearestNeighbor
-from .estimators.one_photo import ProjectionCombined as ProjectionCombined
-from .estimators.one_photo import SVDPerturbation as SVDPerturbation
 from .estimators.pca import PCA as PCA
 from .estimators.preprocessing import LightingNormalizer as LightingNormalizer
+from .estimators.preprocessing import ProjectionCombined as ProjectionCombined
 from .estimators.preprocessing import Registration as Registration
+from .estimators.preprocessing import SVDPerturbation as SVDPerturbation
 from .estimators.robust_pca import RobustPCA as RobustPCA
 from .estimators.two_dimensional import PCA2D as PCA2D
 from .estimators.two_dimensional import FactorAnalysis2D as FactorAnalysis2D

@@ -3,9 +3,8 @@ import numpy as np
 import pytest
 from sklearn.pipeline import make_pipeline
 
-from facefactor import FactorAnalysis2D, NearestNeighbor
+from facefactor import FactorAnalysis2D, LightingNormalizer, NearestNeighbor, Registration
 from facefactor.datasets import make_faces
-from facefactor.estimators.preprocessing import LightingNormalizer, Registration
 
 
 @pytest.fixture(scope="module")

@@ -10,10 +10,12 @@ from sklearn.utils import Tags
 
 from facefactor.estimators.base import SampleTransformer
 from facefactor.estimators.checks import PIXELS, check_amount, check_count, encode_labels
+from facefactor.linalg import factors
 from facefactor.linalg.arrays import Array, float_type
-from facefactor.linalg.directions import class_averager, discriminants
+from facefactor.linalg.directions import discriminants
 from facefactor.linalg.one_photo import general_appearance
-from facefactor.linalg.span import Span, project
+from facefactor.linalg.scatter import of_scatter
+from facefactor.linalg.span import Span, class_means, project
 
 
 class LDA(ClassifierMixin, SampleTransformer):
@@ -58,9 +60,10 @@ class LDA(ClassifierMixin, SampleTransformer):
 
         table, codes = _with_second_photos(table, codes, self.image_shape_)
         span, ridge = Span.of(table), check_amount("ridge", self.ridge)
-        self.separations_, (self.components_,) = discriminants([span], codes, ridge, count)
+        means, sizes = span.class_means(codes), np.bincount(codes)
+        self.separations_, (self.components_,) = discriminants([span], means, sizes, ridge, count)
         self.mean_ = span.mean.astype(float_type(table))
-        self.centroids_ = project(class_averager(codes) @ table, span.mean, self.components_)
+        self.centroids_ = project(class_means(table, codes), span.mean, self.components_)
         self.n_components_ = self._n_features_out = count
         return self
 
@@ -107,17 +110,20 @@ class LDA2D(SampleTransformer):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from a stack (n, rows, cols), or flattened images, and n labels."""
-        stack = self._stack(X, reset=True)
+        stack = self._stack(X, reset=True, dtype=PIXELS)
         n, rows, cols = stack.shape
         self.classes_, codes = encode_labels(y, n)
         count = cols if self.n_components is None else self.n_components
         check_count("n_components", count, cols, f"the images have {cols} columns")
 
         table, codes = _with_second_photos(stack.reshape(n, -1), codes, (rows, cols))
-        stack = table.reshape(-1, rows, cols)
-        self.mean_ = stack.mean(axis=0)
-        span = Span.of((stack - self.mean_).reshape(-1, cols))
-        ratios, (axes,) = discriminants([span], codes, check_amount("ridge", self.ridge), count)
+        # Every row of every image is a sample, and each row of each class has its own mean.
+        moments = factors.image_moments(table.reshape(-1, rows, cols), unit_columns=False)
+        span = Span.within(table.reshape(-1, cols), of_scatter(np.zeros(cols), moments.scatter))
+        means = (class_means(table, codes) - moments.mean.ravel()).reshape(-1, cols) @ span.vectors
+        sizes, ridge = np.bincount(codes).repeat(rows), check_amount("ridge", self.ridge)
+        ratios, (axes,) = discriminants([span], means, sizes, ridge, count)
+        self.mean_ = moments.mean.astype(float_type(table))
         count = self.n_components or max(1, int(np.count_nonzero(ratios)))
         self.separations_, self.components_ = ratios[:count], axes[:count]
         self.n_components_, self._n_features_out = count, rows * count
@@ -125,8 +131,8 @@ class LDA2D(SampleTransformer):
 
     def transform(self, X: ArrayLike) -> Array:
         """Project each image's rows: (n, rows · n_components_)."""
-        stack = self._stack(X, reset=False)
-        scores: Array = ((stack - self.mean_) @ self.components_.T).astype(stack.dtype, copy=False)
+        stack = self._stack(X, reset=False, dtype=PIXELS)
+        scores = factors.project(stack, self.mean_, self.components_.T, unit_columns=False)
         return scores.reshape(len(stack), -1)
 
     def __sklearn_tags__(self) -> Tags:

@@ -8,40 +8,31 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.linalg import eigh
-from scipy.sparse import csr_array, eye_array, kron
 
 from facefactor.linalg.arrays import Array, runs
 from facefactor.linalg.eigen import column_signs, eigenpairs
+from facefactor.linalg.parallel import parallel_map
 from facefactor.linalg.span import Crossed, Span
 
 
-def class_averager(codes: Array, rows: int = 1) -> csr_array:
-    """The matrix that turns samples, of so many ``rows`` each, into the means of their classes."""
-    weights = csr_array((1 / np.bincount(codes)[codes], (codes, np.arange(len(codes)))))
-    return weights if rows == 1 else csr_array(kron(weights, eye_array(rows)))
-
-
 def discriminants(
-    spans: Sequence[Span], codes: Array, ridge: float, count: int
+    spans: Sequence[Span], means: Array, sizes: Array, ridge: float, count: int
 ) -> tuple[Array, list[Array]]:
     """Fisher's directions: the largest ratios of between-class to within-class scatter + ridge.
 
-    With several views, all their projections are pooled in one space (Kan et al. 2012). If a span
-    has several rows for each code, they are the rows of an image (Li and Yuan 2005). Returns the
-    ratios (count,) and each view's directions (count, p), scaled to unit within-class variance.
+    ``means`` holds each class's mean scores, and ``sizes`` its number of samples. With several
+    views, side by side in ``means``, their projections are pooled in one space (Kan et al. 2012).
+    Returns the ratios (count,) and each view's directions (count, p), of unit variance in a class.
     """
-    sizes, total = np.bincount(codes), _scatter(spans, ridge)
+    total = _scatter(spans, ridge)
     if not len(total):
         raise ValueError("Expected samples that differ, but all are the same.")
-    rows = len(spans[0].table) // len(codes)
-    means = np.hstack([span.mix(class_averager(codes, rows)) for span in spans])
-    between = means * np.sqrt(np.repeat(sizes, rows)[:, None] / len(spans) / total)
-    _, roots, vectors = np.linalg.svd(between, full_matrices=False)
-    found = min(count, int(np.count_nonzero(roots > 1e-7 * roots[0])))
+    _, roots, vectors = _singular(means * np.sqrt(sizes[:, None] / len(spans) / total), count)
+    found = int(np.count_nonzero(roots > 1e-7 * roots[0]))
     shares = np.pad(roots[:found] ** 2, (0, count - found))
     within = np.maximum(1 - shares, 1e-12)
-    freedom = max(1, len(codes) * len(spans) - len(sizes)) * rows
-    directions = np.pad(vectors[:found].T, ((0, 0), (0, count - found))) / np.sqrt(total)[:, None]
+    freedom = max(1, sizes.sum() * len(spans) - len(sizes))
+    directions = np.pad(vectors[:, :found], ((0, 0), (0, count - found))) / np.sqrt(total)[:, None]
     return shares / within, _signed_shares(spans, directions * np.sqrt(freedom / within))
 
 
@@ -75,8 +66,12 @@ def regression(spans: Sequence[Span], targets: Array, ridge: float) -> list[Arra
     scores = np.hstack([span.scores for span in spans]) * scale
     normal = scores.T @ scores
     np.fill_diagonal(normal, 1)
-    weights = np.linalg.lstsq(normal, scores.T @ targets, rcond=1e-12)[0] * scale[:, None]
-    return _shares(spans, weights)
+    products = scores.T @ targets
+    # Without a ridge, the views may repeat each other.
+    weights = (
+        np.linalg.solve(normal, products) if ridge else np.linalg.lstsq(normal, products, 1e-12)[0]
+    )
+    return _shares(spans, weights * scale[:, None])
 
 
 def proximal_planes(
@@ -99,13 +94,15 @@ def proximal_planes(
     # The intercepts get just enough of a ridge to keep the problem definite.
     ridges = np.array([ridge * span.ridge for span in spans])[owner[:-views]] * scale**2
     penalty += np.diag(np.r_[ridges, np.zeros(views)] + 1e-10)
-    planes, last = [], len(owner) - 1
-    for code, size in enumerate(np.bincount(codes)):
-        own = design[codes == code]
-        own = own.T @ own * same_view
+
+    def plane(design: Array, code: int) -> Array:
+        members = design[codes == code]
+        own, size = members.T @ members * same_view, len(members)
         rest = (products * same_view - own) / (n - size)
-        (ratio,), plane = eigh(rest, own / size + penalty, subset_by_index=(last, last))
-        planes.append(plane[:, 0] / np.sqrt(ratio))
+        (ratio,), best = eigh(rest, own / size + penalty, subset_by_index=[len(owner) - 1] * 2)
+        return np.asarray(best[:, 0] / np.sqrt(ratio))
+
+    planes = list(parallel_map(plane, range(codes.max() + 1), shared=design))
     normals, intercepts = np.split(np.transpose(planes), [-views])
     return _shares(spans, normals * scale[:, None]), intercepts
 

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from facefactor.linalg.arrays import Array, blocks
+from facefactor.linalg.parallel import parallel_map
 
 
 def joint_neighbors(views: Sequence[Array], count: int) -> csr_array:
@@ -16,15 +17,20 @@ def joint_neighbors(views: Sequence[Array], count: int) -> csr_array:
     """
     n = len(views[0])
     centred = [view - view.mean(axis=0, dtype=np.float64) for view in views]
-    scaled = [view / (np.linalg.norm(view) or 1) for view in centred]
-    norms = [np.einsum("ij,ij->i", view, view) for view in scaled]
-    nearest = np.empty((n, count), np.int32)
-    for rows in blocks(n, n, 1 << 20):
-        distances = np.zeros((rows.stop - rows.start, n))
-        for view, norm in zip(scaled, norms, strict=True):
-            distances += np.sqrt(np.maximum(norm[rows, None] + norm - 2 * view[rows] @ view.T, 0))
+    scaled = [(view / (np.linalg.norm(view) or 1)).astype(np.float32) for view in centred]
+    # With two more columns, one product gives the squared distances.
+    lefts = [np.c_[-2 * view, np.vecdot(view, view), np.ones(n, np.float32)] for view in scaled]
+    rights = [np.c_[view, left[:, :-3:-1]] for view, left in zip(scaled, lefts, strict=True)]
+
+    def search(count: int, rows: slice) -> Array:
+        distances = np.zeros((rows.stop - rows.start, n), np.float32)
+        for left, right in zip(lefts, rights, strict=True):
+            squares = left[rows] @ right.T
+            distances += np.sqrt(np.abs(squares, out=squares), out=squares)
         np.fill_diagonal(distances[:, rows], np.inf)
-        nearest[rows] = np.argpartition(distances, count - 1, axis=1)[:, :count]
+        return np.argpartition(distances, count - 1, axis=1)[:, :count].astype(np.int32)
+
+    nearest = np.concatenate(list(parallel_map(search, blocks(n, n, 1 << 19), shared=count)))
     starts = np.arange(0, nearest.size + 1, count, dtype=np.int32)
     links = csr_array((np.full(nearest.size, 0.5), nearest.ravel(), starts), shape=(n, n))
     return csr_array(links + links.T)

@@ -87,7 +87,8 @@ class Index:
             near = bounds <= limit(best[:, -1])
             if np.count_nonzero(near) > 32 * k * count:
                 # Too many are in the running: any k of them give a distance to beat.
-                likely = np.argpartition(bounds, k - 1)[:, :k].ravel() + tile.start
+                least = np.argpartition(bounds, k - 1)[:, :k] if k > 1 else bounds.argmin(axis=1)
+                likely = least.ravel() + tile.start
                 tried = self._distances(queries, np.arange(count).repeat(k), likely)
                 near &= bounds <= limit(tried.reshape(count, k).max(axis=1))
             rows, columns = np.divmod(np.flatnonzero(near), near.shape[1])

@@ -11,7 +11,6 @@ from itertools import combinations
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from facefactor.linalg.arrays import CACHE_ITEMS, Array, blocks, float_type, runs
 from facefactor.linalg.gram import as_bytes
@@ -63,12 +62,11 @@ class Span:
         scores: Array = (self.table - self.mean) @ self.vectors
         return scores
 
-    def mix(self, weights: Array | csr_array) -> Array:
-        """``weights @ scores`` for weights (k, n), without the cost of all the scores."""
+    def class_means(self, codes: Array) -> Array:
+        """(classes, r): the mean scores of each class, without the cost of all the scores."""
         if self.wide:
-            return np.asarray(weights @ self.scores)
-        mixed = weights @ self.table - np.outer(weights.sum(axis=1), self.mean)
-        return np.asarray(mixed @ self.vectors)
+            return class_means(self.scores, codes)
+        return np.asarray((class_means(self.table, codes) - self.mean) @ self.vectors)
 
     @property
     def ridge(self) -> float:
@@ -119,6 +117,15 @@ def crossed_spans(table: Array, sizes: Sequence[int]) -> tuple[list[Span], Cross
         (i, j): spans[i].vectors.T @ whole.scatter[views[i], views[j]] @ spans[j].vectors
         for i, j in pairs
     }
+
+
+def class_means(table: Array, codes: Array) -> Array:
+    """(classes, p), in float64."""
+    from scipy.sparse import csr_array  # slow to import, and PCA does without
+
+    averager = csr_array((1 / np.bincount(codes)[codes], (codes, np.arange(len(codes)))))
+    parts = blocks(table.shape[1], len(table), 1 << 20)
+    return np.hstack([averager @ table[:, columns] for columns in parts])
 
 
 def project(table: Array, mean: Array, components: Array) -> Array:

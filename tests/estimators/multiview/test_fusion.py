@@ -59,6 +59,15 @@ def test_co_training_beats_the_labels_alone(classifier, classes):
     assert_array_equal(model.transduction_, np.where(partial < 0, model.predict(X), y))
 
 
+def test_co_training_does_not_take_the_labels_for_the_classes_shares():
+    rng = np.random.default_rng(0)
+    y = np.repeat([0, 1, 2], [540, 30, 30])
+    X = 1.5 * np.eye(3, 6)[y, None] + rng.normal(size=(600, 4, 6))
+    few = np.r_[:8, 540:548, 570:578]
+    guessed = CoTraining().fit(X, np.where(np.isin(np.arange(600), few), y, -1)).transduction_
+    assert np.mean(guessed == y) >= CoTraining().fit(X[few], y[few]).score(X, y)
+
+
 @pytest.mark.parametrize("dtype", [object, str])
 def test_co_training_with_names_and_missing_views(dtype, classes):
     X, y = classes

@@ -58,14 +58,15 @@ class CoTraining(ScoreFusion):
         self.classes_, given[~unknown] = encode_labels(labels[~unknown], int(np.sum(~unknown)))
 
         self._teach(views, present, given)
-        priors = np.bincount(given[~unknown]) / np.sum(~unknown)
         # A fixed shuffle, so that neither the halves nor ties follow the order of the samples.
         pool = np.random.default_rng(0).permutation(np.flatnonzero(unknown))
+        # A few labels say little about how common each class is, so the first guesses decide.
+        sizes = self._pool([view[pool] for view in views], present[:, pool]).sum(axis=0)
         codes = given.copy()
         for done in range(1, n_rounds + 1 if len(pool) else 0):
             half, other = pool[done % 2 :: 2], pool[1 - done % 2 :: 2]
             chances = self._pool([view[half] for view in views], present[:, half])
-            codes[half] = _surest(chances, priors * len(half) * 0.8 * done / n_rounds)
+            codes[half] = _surest(chances, sizes / 2 * 0.8 * done / n_rounds)
             if done < n_rounds:
                 codes[other] = -1
             self._teach(views, present, codes)

@@ -121,7 +121,10 @@ class MultiviewLDA(_SharedSpace):
             limit = f"{len(self.classes_)} classes, n_features={self.n_features_in_}"
             count = check_count("n_components", self.n_components, count, limit)
         ridge = check_amount("ridge", self.ridge)
-        self.separations_, components = discriminants(spans, codes, ridge, count)
+        means = np.hstack([span.class_means(codes) for span in spans])
+        self.separations_, components = discriminants(
+            spans, means, np.bincount(codes), ridge, count
+        )
         return self._keep(spans, components)
 
     def __sklearn_tags__(self) -> Tags:
