@@ -19,8 +19,7 @@ import cv2
 import numpy as np
 from harness import data
 
-from facefactor import Gallery
-from facefactor.estimators.preprocessing import Registration
+from facefactor import Gallery, Registration
 from facefactor.images.detection import find_faces
 from facefactor.images.face import Face
 from facefactor.images.reading import read_image

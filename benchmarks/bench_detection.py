@@ -1,24 +1,14 @@
 """`facefactor identify` on a folder of 12-megapixel photos, against OpenCV's usual script."""
 
 import json
-import subprocess
-import sys
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
-from harness import compare, data, show
+from harness import PROGRAM, compare_commands, data, output, peak_of, show
 
 PEOPLE, PHOTOS = 40, 20
-FACEFACTOR = sys.executable, "-c", "from facefactor.cli import main; main()"
-PEAK = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-unit = 1 if sys.platform == "darwin" else 1024
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * unit)
-"""
 OPENCV = """
 import json, sys, pathlib, cv2
 folder, shrink = pathlib.Path(sys.argv[1]), int(sys.argv[2])
@@ -33,10 +23,6 @@ for path in sorted(folder.iterdir()):
         box = [int(v * shrink) for v in (x, y, w, h)]
         print(json.dumps({"path": str(path), "box": box, "candidates": [{"name": str(label)}]}))
 """
-
-
-def output(*command):
-    return subprocess.run(list(map(str, command)), capture_output=True, check=True).stdout
 
 
 def build(root):
@@ -91,11 +77,9 @@ def run():
     with TemporaryDirectory() as temporary:
         root = Path(temporary)
         truth = build(root)
-        output(*FACEFACTOR, "enroll", root / "people.db", root / "people")
-        ours = *FACEFACTOR, "identify", root / "people.db", "--json", root / "photos"
-        once, thrice = (
-            int(output(sys.executable, "-c", PEAK, *ours, *[root / "photos"] * n)) for n in (0, 2)
-        )
+        output(PROGRAM, "enroll", root / "people.db", root / "people")
+        ours = "identify", root / "people.db", "--json", root / "photos"
+        thrice = peak_of(*ours, root / "photos", root / "photos")
 
         def answers(one, other):
             faces = sum(map(len, truth.values()))
@@ -105,14 +89,8 @@ def run():
             )
 
         for peer, shrink in ("OpenCV Haar and LBPH", 1), ("the same, decoding at a quarter", 4):
-            theirs = sys.executable, "-c", OPENCV, root / "photos", shrink
-            result = compare(
-                f"`identify`, {PHOTOS} photos of 12 megapixels",
-                lambda: output(*ours),
-                {peer: lambda theirs=theirs: output(*theirs)},
-                answers,
-            )
-            yield replace(result, peak=once)
+            work = f"`facefactor identify`, {PHOTOS} photos of 12 megapixels"
+            yield compare_commands(work, ours, {peer: (OPENCV, root / "photos", shrink)}, answers)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,11 @@
-"""Table 1 against refitting a pipeline for each cell; `evaluate` and `similar` as commands."""
+"""Table 1 against refitting a pipeline for each cell; the commands on data sets."""
 
 import json
-import subprocess
-import sys
-from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
-from harness import compare, data, show
+from harness import compare, compare_commands, data, show
 from sklearn.pipeline import make_pipeline
 
 from facefactor import PCA2D, FactorAnalysis2D, NearestNeighbor
@@ -74,12 +72,15 @@ def table_1():
 
 
 def evaluate_command(name, folds, components):
+    def rates(text):
+        return [result["rank1"] for result in json.loads(text)["results"]]
+
     options = "--method", "pca", "--folds", folds, "--components", components, "--json"
-    return compare(
-        f"`evaluate` on {name}: PCA, m = {components}, folds: {folds}",
-        lambda: facefactor("evaluate", data(name), *options),
-        {"a scikit-learn script": lambda: script(EVALUATE, data(name), folds, components)},
-        lambda *sides: rates_agree(*([r["rank1"] for r in side["results"]] for side in sides)),
+    return compare_commands(
+        f"`facefactor evaluate` on {name}: PCA, m = {components}, folds: {folds}",
+        ("evaluate", data(name), *options),
+        {"a scikit-learn script": (READ + EVALUATE, data(name), folds, components)},
+        lambda *sides: rates_agree(*map(rates, sides)),
     )
 
 
@@ -87,14 +88,24 @@ def similar_command(name, query):
     paths = data(name), data(name) / query
 
     def shared(*sides):
-        ours, theirs = ({hit["image"] for hit in side["similar"]} for side in sides)
+        ours, theirs = ({hit["image"] for hit in json.loads(side)["similar"]} for side in sides)
         return f"{len(ours & theirs)} of 5 images the same"
 
-    return compare(
-        f"`similar` in {name}: PCA, m = 20",
-        lambda: facefactor("similar", *paths, "--method", "pca", "--components", 20, "--json"),
-        {"a scikit-learn script": lambda: script(SIMILAR, *paths)},
+    return compare_commands(
+        f"`facefactor similar` in {name}: PCA, m = 20",
+        ("similar", *paths, "--method", "pca", "--components", 20, "--json"),
+        {"a scikit-learn script": (READ + SIMILAR, *paths)},
         shared,
+    )
+
+
+def unrivalled_command(command, name, *options):
+    return compare_commands(
+        f"`facefactor {command}` on {name}",
+        (command, data(name), *options),
+        {"importing scikit-learn and matplotlib": ("import sklearn.neighbors, matplotlib.pyplot",)},
+        lambda *_: "",
+        goal=None,
     )
 
 
@@ -102,29 +113,16 @@ def rates_agree(ours, theirs):
     return f"rank-1 within {100 * np.abs(np.subtract(ours, theirs)).max():.2f} points"
 
 
-def facefactor(*arguments):
-    return output(Path(sys.executable).with_name("facefactor"), *arguments)
-
-
-def script(text, *arguments):
-    return output(sys.executable, "-c", READ + text, *arguments)
-
-
-def output(*command):
-    return json.loads(
-        subprocess.run(list(map(str, command)), capture_output=True, check=True).stdout
-    )
-
-
 def run():
     yield table_1()
-    for result in (
-        evaluate_command("orl", 10, "10,20,30"),
-        evaluate_command("yaleb", 1, "10,20,30"),
-        similar_command("orl", "s1/1.pgm"),
-        similar_command("coil20", "obj3__4.png"),
-    ):
-        yield replace(result, peak=None)  # tracemalloc cannot see into another process
+    yield evaluate_command("orl", 10, "10,20,30")
+    yield evaluate_command("yaleb", 1, "10,20,30")
+    yield similar_command("orl", "s1/1.pgm")
+    yield similar_command("coil20", "obj3__4.png")
+    with TemporaryDirectory() as folder:
+        for name in "orl", "yaleb":
+            yield unrivalled_command("reproduce", name)
+            yield unrivalled_command("explore", name, "--report", Path(folder, "report.html"))
 
 
 if __name__ == "__main__":

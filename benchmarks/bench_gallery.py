@@ -1,13 +1,14 @@
 """How the default method's gallery behaves as it grows, and from a cold start."""
 
-import subprocess
-import sys
+import os
+import shutil
 import time
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from harness import Result, compare, show
+from harness import Result, compare, compare_commands, show
 from PIL import Image
 
 from facefactor import Gallery
@@ -33,28 +34,44 @@ def run():
         Image.fromarray(probes[3]).save(probe := Path(folder, "probe.png"))
         galleries = {count: gallery_of(count) for count in (40, 100, 1000, 10_000, 100_000)}
         for count in (40, 10_000):
-            yield cold_start(count, Path(folder, f"{count}.db"), probe)
+            yield from cold_starts(count, Path(folder, f"{count}.db"), probe)
         yield identifying(galleries[100_000], galleries[1000], probes)
         yield adding(galleries[10_000], galleries[100], faces[-ADDED:])
+        for count in (1000, 10_000):
+            yield removing(count, galleries[count], Path(folder, f"{count}.db"))
 
 
-def cold_start(count, gallery, probe):
-    def launch(*command):
-        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+def cold_starts(count, gallery, probe):
+    for command, arguments, expected, goal in [
+        ("identify", [probe], ": 3\n", 0.5),
+        ("verify", ["3", probe], "same", None),
+        ("list", [], "3\t1\n", None),
+    ]:
+        yield compare_commands(
+            f"`facefactor {command}`, from a cold start, {count:,} people",
+            (command, gallery, *arguments),
+            {"importing NumPy, OpenCV and Pillow": ("import numpy, cv2, PIL.Image",)},
+            lambda ours, _, expected=expected: "right" if expected in ours else "wrong",
+            goal=goal,
+        )
 
-    program = Path(sys.executable).with_name("facefactor")
+
+def removing(count, gallery, path):
+    people = iter(range(4, count))
     return compare(
-        f"`facefactor identify`, one cropped photo, cold, {count:,} people",
-        lambda: launch(program, "identify", gallery, probe),
-        {
-            "importing NumPy, OpenCV and Pillow": lambda: launch(
-                sys.executable, "-c", "import numpy, cv2, PIL.Image"
-            )
-        },
-        lambda ours, _: "named correctly" if ours.endswith(": 3\n") else "not named",
-        goal=0.5,
-        traced=False,
+        f"`remove`, one of {count:,} people",
+        lambda: gallery.remove(str(next(people))),
+        {"copying the file and flushing it": partial(flushed_copy, path)},
+        lambda *_: f"the file is {path.stat().st_size / 1e6:,.0f} MB",
+        goal=None,
+        seconds=1,
     )
+
+
+def flushed_copy(path):
+    with path.open("rb") as file, path.with_suffix(".copy").open("wb") as copy:
+        shutil.copyfileobj(file, copy)
+        os.fsync(copy.fileno())
 
 
 def identifying(large, small, probes):

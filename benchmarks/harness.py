@@ -5,14 +5,25 @@ Each ``bench_*.py`` has a ``run()`` that yields one `Result` per piece of work, 
 """
 
 import os
+import subprocess
 import sys
 import time
 import tracemalloc
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 
 PAUSE = 0.2
+FRESH = object()
+PROGRAM = Path(sys.executable).with_name("facefactor")
+PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+unit = 1 if sys.platform == "darwin" else 1024
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * unit)
+"""
 HEADER = (
     "| Work | Ours | Peer or baseline | Its time | Speed-up | Goal | Our peak | Answers |\n"
     "|---|--:|---|--:|--:|--:|--:|---|"
@@ -45,7 +56,7 @@ def compare(work, ours, peers, answers, *, goal=2.0, seconds=3.0, traced=True):
     The sides take turns for about ``seconds`` after a warm-up, and the medians count; a peer whose
     first call outlasts that is called once. ``answers(our_result, their_result)`` says in a few
     words how good each side's answer is. The peak is what one call of ours allocates through
-    Python and NumPy; ``traced=False`` leaves it out, for work that another process does.
+    Python and NumPy; ``traced=False`` leaves it out.
     """
     if traced:
         tracemalloc.start()
@@ -70,6 +81,30 @@ def compare(work, ours, peers, answers, *, goal=2.0, seconds=3.0, traced=True):
     best = min(peers, key=medians.get)
     verdict = answers(our_result, results[best])
     return Result(work, medians[None], best, medians[best], goal, peak, verdict)
+
+
+def compare_commands(work, ours, peers, answers, *, goal=2.0):
+    """As `compare`, for the arguments of a facefactor command and those of peers' Python scripts.
+
+    `FRESH` among them becomes a new path at each call. ``answers`` gets what each side printed.
+    The peak is our process's resident memory.
+    """
+    racing = {name: partial(output, sys.executable, "-c", *rest) for name, rest in peers.items()}
+    result = compare(
+        work, partial(output, PROGRAM, *ours), racing, answers, goal=goal, traced=False
+    )
+    return replace(result, peak=peak_of(*ours))
+
+
+def peak_of(*arguments):
+    """A child starts with its parent's peak, so a small process stands in between."""
+    return int(output(sys.executable, "-c", PEAK, PROGRAM, *arguments))
+
+
+def output(*command):
+    with TemporaryDirectory() as folder:
+        words = [str(Path(folder, "new") if word is FRESH else word) for word in command]
+        return subprocess.run(words, capture_output=True, text=True, check=True).stdout
 
 
 def data(name):
