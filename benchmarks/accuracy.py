@@ -134,7 +134,7 @@ def guesses(method, cropped, enrolled, probes):
         return ask(method, cropped, enrolled, probes)[:, 1]
     people = np.array([person for person, _ in enrolled])
     if method == "dlib":
-        known, asked = (np.array([usual_dlib(x) for _, x in part]) for part in (enrolled, probes))
+        known, asked = (np.array([described(x) for _, x in part]) for part in (enrolled, probes))
         return people[np.linalg.norm(asked[:, None] - known, axis=2).argmin(axis=1)]
     known, asked = (np.array([grey(x, cropped) for _, x in part]) for part in (enrolled, probes))
     if method == "registered 2dfa":
@@ -171,21 +171,22 @@ def remembered(function, key):
     return lookup
 
 
-@partial(remembered, key=lambda photo: photo if isinstance(photo, Path) else photo.tobytes())
 def usual_dlib(photo):
-    """dlib's own loop, on the whole picture where it finds no face."""
+    """dlib's own loop over all faces, or the whole picture if none. Returns the central one's."""
     import dlib
 
     detector, landmarks, network = dlib_models()
     rgb = read_image(photo)
     rgb = np.dstack([rgb] * 3) if rgb.ndim == 2 else rgb.copy()
     whole = dlib.rectangle(0, 0, rgb.shape[1], rgb.shape[0])
-    box = min(
-        detector(rgb, 1), key=lambda b: dlib.length(b.center() - whole.center()), default=whole
-    )
-    return np.array(network.compute_face_descriptor(rgb, landmarks(rgb, box)))
+    boxes = sorted(detector(rgb, 1), key=lambda box: dlib.length(box.center() - whole.center()))
+    vectors = [
+        network.compute_face_descriptor(rgb, landmarks(rgb, box)) for box in boxes or [whole]
+    ]
+    return np.array(vectors[0])
 
 
+described = remembered(usual_dlib, lambda x: x if isinstance(x, Path) else x.tobytes())
 detected = remembered(find_faces, Path)
 embedded = remembered(
     lambda face, batch=deep.DlibEmbedding.batch: batch(deep.DlibEmbedding(), [face])[0], digest

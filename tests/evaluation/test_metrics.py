@@ -14,7 +14,8 @@ def test_roc_agrees_with_scikit_learn(seed, decimals):
     scores = np.random.default_rng(seed).normal(1.5 * genuine).round(decimals)
     false, true, _ = sklearn.roc_curve(genuine, scores, drop_intermediate=False)
     roc = metrics.ROC.of(scores[genuine], scores[~genuine])
-    assert roc.area == pytest.approx(sklearn.roc_auc_score(genuine, scores))
+    area = np.trapezoid(roc.true_accepts, roc.false_accepts)
+    assert area == pytest.approx(sklearn.roc_auc_score(genuine, scores))
     crossing = brentq(lambda rate: 1 - rate - np.interp(rate, false, true), 0, 1)
     assert roc.equal_error_rate == pytest.approx(crossing, abs=1e-9)
     rates = [0, 0.001, 0.01, 0.05, 0.1, 0.5, 1]

@@ -14,6 +14,7 @@ METHODS = {"2dfa (the paper's method)": "gallery-2dfa", "multiview (the default)
 
 @click.command()
 @click.option("--sheet", type=Output(*PICTURES), default="facefactor-demo.png", show_default=True)
+@reporting_errors()
 def demo(sheet: Path) -> None:
     """Enrol and identify synthetic people, with no data or network.
 
@@ -26,11 +27,10 @@ def demo(sheet: Path) -> None:
     from facefactor.evaluation import evaluate, kth_photo
     from facefactor.report.sheets import answers_sheet, save
 
-    with reporting_errors():
-        images, people = make_faces(PEOPLE, PHOTOS, light=1.5, pose=1.5, occlusion=0.3)
-        data = Dataset.of(images, [f"person {number + 1}" for number in people])
-        found = evaluate(data, METHODS, kth_photo(data.labels, folds=1))
-        save(answers_sheet(found, found.results[-1]), sheet)
+    images, people = make_faces(PEOPLE, PHOTOS, light=1.5, pose=1.5, occlusion=0.3)
+    data = Dataset.of(images, [f"person {number + 1}" for number in people])
+    found = evaluate(data, METHODS, kth_photo(data.labels, folds=1))
+    save(answers_sheet(found, found.results[-1]), sheet)
 
     probes = len(found.folds[0].probes)
     click.echo(

@@ -43,6 +43,7 @@ COUNT = click.IntRange(1, 1000)
 @click.option("--report", type=Output(*PAGES), help="Write an HTML report with plots.")
 @click.option("--predictions", type=Output(".csv"), help="Write every probe's answer as CSV.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on Dask. Its workers see the images.")
+@reporting_errors()
 def evaluate(data: Path, pattern: str | None, shape: tuple[int, int] | None, **given: Any) -> None:
     """Compare methods on labelled images.
 
@@ -67,39 +68,36 @@ def evaluate(data: Path, pattern: str | None, shape: tuple[int, int] | None, **g
     from facefactor import evaluation
     from facefactor.report import tables
 
-    with reporting_errors():
-        methods, components = _methods(**given)
-        dataset = load(data, pattern, shape)
-        spare(given["predictions"], [data])
-        with warnings.catch_warnings(action="ignore", category=evaluation.CopyWarning):
-            found = evaluation.evaluate(
-                dataset,
-                methods,
-                _folds(dataset, **given),
-                components=components,
-                scheduler=given["scheduler"],
-                progress=progress,
-            )
-        for warning in found.warnings:
-            note(f"Warning: {warning}")
-        if given["form"] == "csv":
-            tables.write_summary_csv(found, sys.stdout)
-        elif given["form"] == "json":
-            tables.write_json(found, sys.stdout)
-        else:
-            click.echo(tables.describe(found))
-            for table in tables.results_table(found), tables.mistakes_table(found):
-                if table.rows:
-                    print_table(table)
-        if given["predictions"]:
-            with given["predictions"].open("w", encoding="utf-8", newline="") as file:
-                tables.write_predictions_csv(found, file)
-        if given["report"]:
-            from facefactor.report import evaluation_html
+    methods, components = _methods(**given)
+    dataset = load(data, pattern, shape)
+    spare(given["predictions"], [data])
+    with warnings.catch_warnings(action="ignore", category=evaluation.CopyWarning):
+        found = evaluation.evaluate(
+            dataset,
+            methods,
+            _folds(dataset, **given),
+            components=components,
+            scheduler=given["scheduler"],
+            progress=progress,
+        )
+    for warning in found.warnings:
+        note(f"Warning: {warning}")
+    if given["form"] == "csv":
+        tables.write_summary_csv(found, sys.stdout)
+    elif given["form"] == "json":
+        tables.write_json(found, sys.stdout)
+    else:
+        click.echo(tables.describe(found))
+        for table in tables.results_table(found), tables.mistakes_table(found):
+            if table.rows:
+                print_table(table)
+    if given["predictions"]:
+        with given["predictions"].open("w", encoding="utf-8", newline="") as file:
+            tables.write_predictions_csv(found, file)
+    if given["report"]:
+        from facefactor.report import evaluation_html
 
-            write_page(
-                given["report"], evaluation_html(found, f"Evaluation of {data.resolve().name}")
-            )
+        write_page(given["report"], evaluation_html(found, f"Evaluation of {data.resolve().name}"))
     sys.exit(1 if dataset.skipped else 0)
 
 

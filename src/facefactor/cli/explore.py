@@ -17,6 +17,7 @@ ROTATIONS = click.Choice(["varimax", "quartimax", "promax"])
 @click.option("--report", type=Output(*PAGES), required=True, help="The HTML file to write.")
 @click.option("--components", type=click.IntRange(1, 40), default=6, show_default=True)
 @click.option("--rotation", type=ROTATIONS, default="varimax", show_default=True)
+@reporting_errors()
 def explore(
     data: Path, pattern: str | None, shape: tuple[int, int] | None, report: Path, **model: Any
 ) -> None:
@@ -33,8 +34,7 @@ def explore(
     from facefactor import evaluation
     from facefactor.report import exploration_html
 
-    with reporting_errors():
-        dataset = load(data, pattern, shape)
-        found = evaluation.explore(dataset, **model)
-        write_page(report, exploration_html(found, f"What is learnt from {data.resolve().name}"))
+    dataset = load(data, pattern, shape)
+    found = evaluation.explore(dataset, **model)
+    write_page(report, exploration_html(found, f"What is learnt from {data.resolve().name}"))
     sys.exit(1 if dataset.skipped else 0)

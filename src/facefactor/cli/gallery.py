@@ -7,11 +7,11 @@ from pathlib import Path
 
 import click
 
+import facefactor
 from facefactor.cli.console import note, note_empty, progress, reporting_errors
 from facefactor.errors import GalleryError, NotEnrolledError
 from facefactor.images.folders import named_files
-from facefactor.recognition.gallery import Gallery
-from facefactor.recognition.methods import METHODS
+from facefactor.recognition.defaults import METHOD, METHODS
 from facefactor.text import printable
 
 NUMBERED = re.compile(r"(img|dsc|image|photo)?[\d\W_]+", re.IGNORECASE)
@@ -32,7 +32,7 @@ models_option = click.option(
 @paths_argument
 @click.option("--name", help="Whose photos these are, if their file names do not say.")
 @click.option("--cropped", is_flag=True, help="Every picture is already cropped to a face.")
-@click.option("--method", type=click.Choice(METHODS), help="[default: multiview]")
+@click.option("--method", type=click.Choice(METHODS), help=f"[default: {METHOD}]")
 @models_option
 @click.option("--background", type=FOLDER, help="Photos of other people, to calibrate on.")
 @click.option("--replace", is_flag=True, help="Drop these people's earlier photos.")
@@ -62,7 +62,7 @@ def enroll(
     empty = note_empty(listed | ({background: named_files(background)} if background else {}))
     pairs = [(own if name is None else name, p) for files in listed.values() for own, p in files]
 
-    with Gallery(
+    with facefactor.Gallery(
         file, cropped=cropped or None, method=method, models=models, progress=progress
     ) as gallery:
         results = gallery.enroll_many(pairs, replace=replace)
@@ -98,7 +98,7 @@ def list_people(file: Path) -> None:
     \b
       facefactor list people.db
     """
-    with Gallery(file) as gallery:
+    with facefactor.Gallery(file) as gallery:
         if not file.exists():
             raise GalleryError(f"{file}: no such gallery")
         for person in gallery.list():
@@ -118,7 +118,7 @@ def remove(file: Path, names: tuple[str, ...], background: bool) -> None:
     """
     if not (names or background):
         raise click.UsageError("Missing argument 'NAME...'.")
-    with Gallery(file) as gallery:
+    with facefactor.Gallery(file) as gallery:
         if background:
             gallery.remove_background()
         try:
@@ -140,7 +140,7 @@ def switch(file: Path, method: str, models: Path | None) -> None:
     \b
       facefactor switch people.db deep --models weights/
     """
-    with Gallery(file, models=models, progress=progress) as gallery:
+    with facefactor.Gallery(file, models=models, progress=progress) as gallery:
         gallery.switch(method)
 
 

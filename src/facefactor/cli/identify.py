@@ -7,11 +7,12 @@ from pathlib import Path
 
 import click
 
+import facefactor
 from facefactor.cli.console import SHARE, note, note_empty, progress, reporting_errors
 from facefactor.cli.gallery import gallery_argument, paths_argument
 from facefactor.errors import ImageError
 from facefactor.images.folders import image_files
-from facefactor.recognition.gallery import FALSE_ACCEPT_RATE, TOP, Gallery
+from facefactor.recognition.defaults import FALSE_ACCEPT_RATE, TOP
 from facefactor.recognition.results import Identification
 from facefactor.text import printable, write_csv
 
@@ -63,7 +64,7 @@ def identify(
         raise click.UsageError("Give --json or --csv, not both.")
     listed = {path: image_files(path) for path in paths}
     photos = [photo for path in paths for photo in listed[path]]
-    with Gallery(file, progress=progress) as gallery:
+    with facefactor.Gallery(file, progress=progress) as gallery:
         results = gallery.identify_many(
             photos, top=top or TOP, false_accept_rate=rate, scheduler=scheduler
         )
@@ -99,7 +100,7 @@ def verify(file: Path, name: str, path: Path, rate: float) -> None:
     \b
       facefactor verify people.db "Ada Lovelace" door.jpg
     """
-    with Gallery(file, progress=progress) as gallery:
+    with facefactor.Gallery(file, progress=progress) as gallery:
         answer = gallery.verify(name, path, false_accept_rate=rate)
     print(f"{'same' if answer else 'different'} (score {answer.candidates[0].score:.2f})")
     sys.exit(0 if answer else 1)

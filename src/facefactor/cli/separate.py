@@ -26,6 +26,7 @@ from facefactor.errors import DataError
     metavar="FACTOR",
     help="Times the usual weight. More leaves less in the sparse part.",
 )
+@reporting_errors()
 def separate(
     source: Path, out: Path, colour: bool, max_side: int | None, every: int, sparsity: float
 ) -> None:
@@ -44,23 +45,22 @@ def separate(
     from facefactor.images.frames import read_frames, write_frames
     from facefactor.linalg.pursuit import default_sparsity, pursue
 
-    with reporting_errors():
-        if out.exists() and any(out.iterdir()):
-            raise DataError(f"{out}: expected a new or empty folder")
-        if out.resolve().is_relative_to(source.resolve()):
-            raise DataError(f"{out}: expected a folder outside {source}")
-        frames = read_frames(source, max_side=max_side, every=every, colour=colour)
-        out.mkdir(parents=True, exist_ok=True)
-        for problem in frames.problems:
-            note(f"Left out {problem}")
-        n, rows, cols = frames.pixels.shape[:3]
-        note(f"Separating {n} frames of {cols} × {rows} pixels...")
-        matrix = frames.pixels.reshape(n, -1)
-        # The pictures have only 256 levels, which a tighter tolerance would be lost on.
-        low_rank, report = pursue(matrix, sparsity * default_sparsity(matrix), tol=1e-5)
-        low_rank = low_rank.reshape(frames.pixels.shape)
-        write_frames(out / "low_rank", frames.names, low_rank)
-        write_frames(out / "sparse", frames.names, abs(frames.pixels - low_rank))
-        state = "converged" if report.converged else "did not converge"
-        click.echo(f"{n} frames, rank {report.rank}, {state} in {report.n_iter} iterations")
+    if out.exists() and any(out.iterdir()):
+        raise DataError(f"{out}: expected a new or empty folder")
+    if out.resolve().is_relative_to(source.resolve()):
+        raise DataError(f"{out}: expected a folder outside {source}")
+    frames = read_frames(source, max_side=max_side, every=every, colour=colour)
+    out.mkdir(parents=True, exist_ok=True)
+    for problem in frames.problems:
+        note(f"Left out {problem}")
+    n, rows, cols = frames.pixels.shape[:3]
+    note(f"Separating {n} frames of {cols} × {rows} pixels...")
+    matrix = frames.pixels.reshape(n, -1)
+    # The pictures have only 256 levels, which a tighter tolerance would be lost on.
+    low_rank, report = pursue(matrix, sparsity * default_sparsity(matrix), tol=1e-5)
+    low_rank = low_rank.reshape(frames.pixels.shape)
+    write_frames(out / "low_rank", frames.names, low_rank)
+    write_frames(out / "sparse", frames.names, abs(frames.pixels - low_rank))
+    state = "converged" if report.converged else "did not converge"
+    click.echo(f"{n} frames, rank {report.rank}, {state} in {report.n_iter} iterations")
     sys.exit(1 if frames.problems or not report.converged else 0)

@@ -20,6 +20,7 @@ from facefactor.errors import DataError, ImageError
 @click.option("--components", type=click.IntRange(1), help="[default: 2, or up to 100 for pca]")
 @click.option("--sheet", type=Output(*PICTURES), help="Save a contact sheet of the first 50.")
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON for each query.")
+@reporting_errors()
 def similar(
     data: Path,
     pattern: str | None,
@@ -43,33 +44,32 @@ def similar(
     from facefactor.images.folders import image_files
     from facefactor.report.tables import Table
 
-    with reporting_errors():
-        dataset = load(data, pattern, shape)
-        listed = {Path(query): image_files(query) for query in queries}
-        files, images = dict.fromkeys(file for own in listed.values() for file in own), {}
-        empty = note_empty(listed)
-        spare(sheet, [*dataset.originals, *files])
-        for file in files:
-            try:
-                images[str(file)] = read_grey(file, dataset.shape)
-            except ImageError as error:
-                note(f"Skipped {error}")
-        if not images:
-            raise DataError("No query image could be read.")
-        distances, found = evaluation.similar(dataset, list(images.values()), **search)
-        for path, row, indices in zip(images, distances.tolist(), found, strict=True):
-            hits = [
-                {"image": dataset.names[i], "label": dataset.labels[i], "distance": distance}
-                for i, distance in zip(indices, row, strict=True)
-            ]
-            if as_json:
-                click.echo(json.dumps({"path": path, "similar": hits}))
-            else:
-                rows = [[hit["image"], hit["label"], f"{hit['distance']:.4g}"] for hit in hits]
-                print_table(Table(path, ["Image", "Label", "Distance"], rows, text_columns=2))
-        if sheet:
-            from facefactor.report.sheets import save, similar_sheet
+    dataset = load(data, pattern, shape)
+    listed = {Path(query): image_files(query) for query in queries}
+    files, images = dict.fromkeys(file for own in listed.values() for file in own), {}
+    empty = note_empty(listed)
+    spare(sheet, [*dataset.originals, *files])
+    for file in files:
+        try:
+            images[str(file)] = read_grey(file, dataset.shape)
+        except ImageError as error:
+            note(f"Skipped {error}")
+    if not images:
+        raise DataError("No query image could be read.")
+    distances, found = evaluation.similar(dataset, list(images.values()), **search)
+    for path, row, indices in zip(images, distances.tolist(), found, strict=True):
+        hits = [
+            {"image": dataset.names[i], "label": dataset.labels[i], "distance": distance}
+            for i, distance in zip(indices, row, strict=True)
+        ]
+        if as_json:
+            click.echo(json.dumps({"path": path, "similar": hits}))
+        else:
+            rows = [[hit["image"], hit["label"], f"{hit['distance']:.4g}"] for hit in hits]
+            print_table(Table(path, ["Image", "Label", "Distance"], rows, text_columns=2))
+    if sheet:
+        from facefactor.report.sheets import save, similar_sheet
 
-            save(similar_sheet(dataset, list(images.values()), found), sheet)
-            note(f"Wrote {sheet}")
+        save(similar_sheet(dataset, list(images.values()), found), sheet)
+        note(f"Wrote {sheet}")
     sys.exit(1 if empty or dataset.skipped or len(images) < len(files) else 0)

@@ -16,12 +16,12 @@ from numpy.typing import ArrayLike
 from facefactor.datasets.archives import read_archive
 from facefactor.datasets.lists import read_list
 from facefactor.errors import DataError, ImageError
-from facefactor.images.face import MAX_SIDE, Face, resize, to_grey
+from facefactor.images.face import MAX_SIDE, resize, shrink, to_grey
 from facefactor.images.folders import named_files
 from facefactor.images.reading import Source, read_image, read_reduced
 from facefactor.linalg.arrays import Array, blocks
 from facefactor.linalg.parallel import parallel_map
-from facefactor.recognition.enrolled import Progress, silent
+from facefactor.progress import Progress, silent
 
 BATCH = 32
 NOT_A_FACE = re.compile(r"yaleB\d+_P\d\d(_Ambient\.\w+|.*\.bad)")
@@ -111,7 +111,7 @@ def load_images(
 def read_grey(source: Source, shape: tuple[int, int] | None) -> Array:
     """One image as a data set holds it: grey, and of ``shape`` or else of a modest size."""
     grey = to_grey(read_reduced(source, max(MAX_SIDE, *shape or (0,)))[0])
-    return resize(grey, shape) if shape else Face.whole(grey).pixels
+    return resize(grey, shape) if shape else shrink(grey, MAX_SIDE)
 
 
 def _read_batch(shape: tuple[int, int] | None, sources: list[Source]) -> list[Array | ImageError]:

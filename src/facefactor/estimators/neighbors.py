@@ -9,8 +9,7 @@ from sklearn.base import ClassifierMixin
 
 from facefactor.estimators.base import SampleEstimator
 from facefactor.estimators.checks import check_amount, check_count, encode_labels
-from facefactor.linalg.arrays import Array, blocks
-from facefactor.linalg.cosine import unit_length
+from facefactor.linalg.arrays import Array, blocks, unit_length
 from facefactor.linalg.index import Index
 
 Metric = Literal["euclidean", "cosine", "yang", "assembled"]

@@ -18,7 +18,7 @@ from facefactor.evaluation.split import Method, Split
 from facefactor.images.face import resize
 from facefactor.linalg.index import Index
 from facefactor.linalg.parallel import parallel_map
-from facefactor.recognition.enrolled import Progress, silent
+from facefactor.progress import Progress, silent
 
 Components = Iterable[int] | Mapping[str, Iterable[int]]
 Plan = Sequence[tuple[str, Method, Sequence[int | None]]]

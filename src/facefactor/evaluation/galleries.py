@@ -30,10 +30,8 @@ class GalleryMethod:
         return [None]
 
     def match(self, split: Split, m: int | None, most: int | None) -> tuple[Array, int]:
-        enrolled, probes = (
-            split.originals[: len(split.labels)],
-            split.originals[len(split.labels) :],
-        )
+        count = len(split.labels)
+        enrolled, probes = split.originals[:count], split.originals[count:]
         scores = np.full((len(probes), split.n_classes), -np.inf)
         with Gallery(cropped=self.cropped, method=self.method, models=self.models) as gallery:
             outcomes = gallery.enroll_many(zip(map(str, split.labels), enrolled, strict=True))

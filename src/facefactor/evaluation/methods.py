@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
 from pkgutil import resolve_name
 from typing import Any
 
@@ -15,6 +14,7 @@ from facefactor.evaluation.split import Method, Split
 from facefactor.linalg import factors
 from facefactor.linalg.arrays import Array
 from facefactor.linalg.rotation import RotationName, rotate
+from facefactor.linalg.span import Span, project
 
 
 class Projection:
@@ -95,17 +95,11 @@ class Columns(Projection):
 class Eigenfaces(Projection):
     """PCA of the flattened images; by default with every component, up to 100."""
 
-    def settings(self, components: Sequence[int]) -> Sequence[int | None]:
-        import_module("facefactor.linalg.span")  # with SciPy: now, and not on the first fold's time
-        return super().settings(components)
-
     def features(self, split: Split, m: int | None, most: int | None) -> tuple[Array, Array]:
         gallery, probes = split.once(("pca", most), lambda: self._decompose(split, most))
         return gallery[:, :m], probes[:, :m]
 
     def _decompose(self, split: Split, most: int | None) -> list[Array]:
-        from facefactor.linalg.span import Span, project
-
         tables = [stack.reshape(len(stack), -1) for stack in (split.gallery, split.probes)]
         limit = "{} images of {} pixels are enrolled".format(*tables[0].shape)
         _at_most(most, min(tables[0].shape), limit)

@@ -52,10 +52,6 @@ class ROC:
     def equal_error_rate(self) -> float:
         return float(np.interp(1, self.false_accepts + self.true_accepts, self.false_accepts))
 
-    @property
-    def area(self) -> float:
-        return float(np.trapezoid(self.true_accepts, self.false_accepts))
-
 
 def paired_t_test(first: ArrayLike, second: ArrayLike) -> float:
     """The two-sided p of Student's test on two methods' rates, fold by fold."""

@@ -12,7 +12,7 @@ from facefactor.errors import DataError
 from facefactor.evaluation.comparison import evaluate
 from facefactor.evaluation.protocols import fixed_gallery, kth_photo
 from facefactor.evaluation.results import Evaluation, Mistake
-from facefactor.recognition.enrolled import Progress, silent
+from facefactor.progress import Progress, silent
 
 METHODS = "2dpca-unit", "varimax", "quartimax", "promax"
 """The columns of both tables. The paper's 2DPCA behaves as if its columns had unit length."""

@@ -99,9 +99,8 @@ def _transformed(
     steps: list[Any], gallery: Array, labels: Array, probes: Array
 ) -> tuple[Array, Array]:
     pipeline = make_pipeline(*map(clone, steps))
-    return np.asarray(pipeline.fit_transform(gallery, labels)), np.asarray(
-        pipeline.transform(probes)
-    )
+    known = pipeline.fit_transform(gallery, labels)
+    return np.asarray(known), np.asarray(pipeline.transform(probes))
 
 
 def _class_scores(classifier: Any, probes: Array, split: Split) -> Array:

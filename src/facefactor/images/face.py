@@ -23,26 +23,25 @@ class Face:
     @classmethod
     def whole(cls, image: Array) -> Self:
         """Take a picture that is already cropped to the face."""
-        scale = MAX_SIDE / max(image.shape[:2])
-        if scale < 1:
-            rows, cols = (max(1, round(side * scale)) for side in image.shape[:2])
-            image = resize(image, (rows, cols))
+        image = shrink(image, MAX_SIDE)
         return cls(image, (0, 0, image.shape[1], image.shape[0]))
 
-    def grey(self, shape: tuple[int, int], zoom: float = 1.0) -> Array:
-        """The frame as a grey uint8 image of ``shape``.
-
-        A ``zoom`` under 1 takes in the margin, as far as there is one.
-        """
+    def grey(self, shape: tuple[int, int]) -> Array:
+        """The frame as a grey uint8 image of ``shape``."""
         x, y, width, height = self.frame
-        dx, dy = (round(side * (1 / zoom - 1) / 2) for side in (width, height))
-        part = self.pixels[max(0, y - dy) : y + height + dy, max(0, x - dx) : x + width + dx]
-        return resize(to_grey(part), shape)
+        return resize(to_grey(self.pixels[y : y + height, x : x + width]), shape)
 
 
 def to_grey(image: Array) -> Array:
     """The luma of an RGB image; a grey image as it is."""
     return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+
+
+def shrink(image: Array, longest: int) -> Array:
+    """The image with no side over ``longest``."""
+    scale = min(1, longest / max(image.shape[:2]))
+    rows, cols = (max(1, round(side * scale)) for side in image.shape[:2])
+    return resize(image, (rows, cols))
 
 
 def resize(image: Array, shape: tuple[int, int]) -> Array:

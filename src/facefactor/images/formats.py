@@ -3,9 +3,10 @@
 import re
 from dataclasses import dataclass
 from importlib import import_module
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
-from PIL import Image
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 
 @dataclass(frozen=True)
@@ -17,14 +18,14 @@ class Format:
     reader: str
     """Its Pillow plugin's class."""
 
-    def open(self, file: IO[bytes]) -> Image.Image:
+    def open(self, file: IO[bytes]) -> "Image":
         """Read the header.
 
         Unlike ``Image.open``, this imports one plugin only, registers nothing, and leaves the limit
         on pixels to the caller, so that Pillow's global settings can stay as they are.
         """
         module, _, name = self.reader.rpartition(".")
-        image: Image.Image = getattr(import_module(module), name)(file)
+        image: Image = getattr(import_module(module), name)(file)
         return image
 
 

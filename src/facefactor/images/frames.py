@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from facefactor.errors import DataError, ImageError
-from facefactor.images.face import resize, to_grey
+from facefactor.images.face import shrink, to_grey
 from facefactor.images.folders import image_files
 from facefactor.images.reading import read_reduced
 from facefactor.linalg.arrays import Array
@@ -117,6 +117,4 @@ def _prepare(image: Array, max_side: int | None, colour: bool) -> Array:
         image = to_grey(image)
     elif image.ndim == 2:
         image = cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
-    scale = min(1, (max_side or np.inf) / max(image.shape[:2]))
-    rows, cols = (max(1, round(side * scale)) for side in image.shape[:2])
-    return resize(image, (rows, cols))
+    return shrink(image, max_side) if max_side else image

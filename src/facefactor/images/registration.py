@@ -19,8 +19,7 @@ from facefactor.images.face import Face, resize, to_grey
 from facefactor.images.filters import pool
 from facefactor.images.lighting import edges
 from facefactor.images.pose import Pose
-from facefactor.linalg.arrays import Array
-from facefactor.linalg.cosine import unit_length
+from facefactor.linalg.arrays import Array, unit_length
 
 SMALL = 48, 40
 WINDOW = 0.9

@@ -33,3 +33,9 @@ def reciprocal(values: Array) -> Array:
     """``1 / values``, except that zero stays zero."""
     inverse: Array = np.divide(1, values, out=np.zeros_like(values), where=values != 0)
     return inverse
+
+
+def unit_length(vectors: Array) -> Array:
+    """Scale along the last axis to length one. A zero vector stays zero."""
+    scaled: Array = vectors * reciprocal(np.sqrt(np.vecdot(vectors, vectors)[..., None]))
+    return scaled

@@ -43,12 +43,11 @@ class Cache:
 
     def read_templates(self, key: str, fingerprint: str) -> Iterator[tuple[int, bytes]]:
         """Each stored template, with its photo's id."""
-
         query = """SELECT photo, vector, crc FROM templates
             WHERE key = (SELECT key FROM derived WHERE key = ? AND fingerprint = ?)"""
         with self._database.read() as connection:
             for photo, vector, crc in connection.execute(query, (key, fingerprint)):
-                if isinstance(vector, bytes) and crc32(vector, photo) == crc:
+                if _intact(photo, vector, crc):
                     yield photo, vector
 
     def read_details(self, key: str, fingerprint: str, photo: int) -> bytes | None:
@@ -56,9 +55,7 @@ class Cache:
             WHERE photo = ? AND key = ? AND fingerprint = ?"""
         with self._database.read() as connection:
             row = connection.execute(query, (photo, key, fingerprint)).fetchone()
-        return (
-            row[0] if row and isinstance(row[0], bytes) and crc32(row[0], photo) == row[1] else None
-        )
+        return row[0] if row and _intact(photo, *row) else None
 
     def write_templates(
         self,
@@ -86,3 +83,7 @@ class Cache:
             insert = "INSERT OR IGNORE INTO derived (key, fingerprint) VALUES (?, ?)"
             connection.execute(insert, (key, fingerprint))
             yield connection
+
+
+def _intact(photo: int, vector: object, crc: object) -> bool:
+    return isinstance(vector, bytes) and crc32(vector, photo) == crc

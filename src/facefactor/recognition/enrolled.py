@@ -6,18 +6,17 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import chain
 from pathlib import Path
-from typing import Protocol, TypeVar
 
 import numpy as np
 
 from facefactor.images.face import Face
 from facefactor.linalg.arrays import Array, blocks
 from facefactor.linalg.parallel import one_blas_thread, parallel_map
+from facefactor.progress import Progress
 from facefactor.recognition import store
 from facefactor.recognition.cache import Cache
 from facefactor.recognition.database import Database
 
-T = TypeVar("T")
 Model = dict[str, Array]
 Encoder = Callable[[list[Face]], Array | tuple[Array, Array]]
 
@@ -28,15 +27,6 @@ BACKGROUND = 500
 """The most background photos that a method is shown, chosen in the same way."""
 BATCH = 64
 SAVE_EVERY = 2048
-
-
-class Progress(Protocol):
-    def __call__(self, items: Iterable[T], label: str, total: int | None) -> Iterable[T]:
-        """Yield the items, and show how far along they are."""
-
-
-def silent(items: Iterable[T], label: str, total: int | None) -> Iterable[T]:
-    return items
 
 
 class Enrolled:

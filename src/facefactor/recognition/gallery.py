@@ -15,17 +15,17 @@ from facefactor.images.face import Face
 from facefactor.images.folders import image_files, named_files
 from facefactor.images.reading import Source
 from facefactor.linalg.parallel import parallel_map
+from facefactor.progress import Progress, silent
 from facefactor.recognition import enrolment, methods, store
 from facefactor.recognition.database import Database
-from facefactor.recognition.enrolled import Progress, erase_stale_models, silent
+from facefactor.recognition.defaults import FALSE_ACCEPT_RATE, METHOD, TOP
+from facefactor.recognition.enrolled import erase_stale_models
 from facefactor.recognition.identification import Identifier, Question, path_of, uploaded
 from facefactor.recognition.results import Enrolment, Identification, Person
 from facefactor.text import printable
 
 Location = str | os.PathLike[str]
 
-TOP = 5
-FALSE_ACCEPT_RATE = 0.01
 PEOPLE_PER_COMMIT = 64
 CROPS_PER_TASK = 64
 
@@ -162,9 +162,8 @@ class Gallery:
 
     def switch(self, method: str) -> None:
         """Change the method. The stored crops are all that the new one needs."""
-        methods.prepare(
-            changed(self._identifier.settings(), method=method), self._models, self._views
-        )
+        wanted = changed(self._identifier.settings(), method=method)
+        methods.prepare(wanted, self._models, self._views)  # Fail before the change, not after.
         with self._change(method=method) as connection:
             connection.execute("DELETE FROM derived")
         self._method = method
@@ -185,9 +184,7 @@ class Gallery:
 
     def _agreed(self, stored: store.Settings | None) -> store.Settings:
         if stored is None:
-            return store.Settings(
-                bool(self._cropped), self._method or methods.DEFAULT, self._models
-            )
+            return store.Settings(bool(self._cropped), self._method or METHOD, self._models)
         label = self._database.label
         if self._cropped not in (None, stored.cropped):
             made = "with" if stored.cropped else "without"

@@ -9,8 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from facefactor.linalg.arrays import Array
-from facefactor.linalg.cosine import unit_length
+from facefactor.linalg.arrays import Array, unit_length
 from facefactor.linalg.eigen import eigenpairs
 from facefactor.recognition.views import View, mirrored
 

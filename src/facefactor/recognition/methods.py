@@ -7,15 +7,13 @@ from functools import partial
 from facefactor.errors import GalleryError
 from facefactor.images.face import Face
 from facefactor.linalg.arrays import Array
+from facefactor.recognition.defaults import METHODS
 from facefactor.recognition.embeddings import Embedding
 from facefactor.recognition.enrolled import Enrolled
 from facefactor.recognition.matcher import Matcher
 from facefactor.recognition.multiview import Multiview
 from facefactor.recognition.paper import Paper
 from facefactor.recognition.store import Settings
-
-METHODS = "2dfa", "multiview", "deep"
-DEFAULT = "multiview"
 
 View = Callable[[Face], Array] | Embedding
 

@@ -10,8 +10,7 @@ import numpy as np
 
 from facefactor.images.face import Face
 from facefactor.linalg import factors
-from facefactor.linalg.arrays import Array
-from facefactor.linalg.cosine import unit_length
+from facefactor.linalg.arrays import Array, unit_length
 from facefactor.linalg.index import Index
 from facefactor.linalg.rotation import rotate
 from facefactor.recognition import calibration

@@ -7,8 +7,7 @@ import numpy as np
 
 from facefactor.images.filters import pool
 from facefactor.linalg import factors
-from facefactor.linalg.arrays import Array
-from facefactor.linalg.cosine import unit_length
+from facefactor.linalg.arrays import Array, unit_length
 from facefactor.recognition.enrolled import Model
 from facefactor.recognition.views import VIEWS, mirrored
 
