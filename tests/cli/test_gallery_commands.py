@@ -144,20 +144,19 @@ def test_uncropped_photos(portraits):
     assert (wall["status"], wall["box"], wall["candidates"]) == ("no_face", None, [])
 
 
+def imported_by(*arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "facefactor", *arguments]
+    report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    return {line.split("|")[-1].strip() for line in report.splitlines()}
+
+
+def test_help_imports_no_maths():
+    assert imported_by("--help") & {"click", "numpy", "cv2", "PIL"} == {"click"}
+
+
 @pytest.mark.parametrize("method", ["2dfa", "multiview"])
 def test_identify_imports_nothing_heavy(method):
     run("switch", "people.db", method)
-    command = [
-        sys.executable,
-        "-X",
-        "importtime",
-        "-m",
-        "facefactor",
-        "identify",
-        "people.db",
-        PROBE,
-    ]
-    report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    loaded = {line.split("|")[-1].strip() for line in report.splitlines()}
+    loaded = imported_by("identify", "people.db", PROBE)
     assert "numpy" in loaded
     assert not loaded & {"sklearn", "scipy", "matplotlib", "dask", "numba", "dlib", "rich"}

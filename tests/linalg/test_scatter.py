@@ -38,6 +38,16 @@ def test_a_large_table_far_from_the_origin_loses_no_digits(shape):
     assert_allclose(PCA(COUNT).fit(table).explained_variance_, exact.explained_variance_, rtol=1e-5)
 
 
+@pytest.mark.parametrize("unit", [1e3, 1e4, 1e6])
+def test_one_column_in_large_units_hides_nothing_in_a_tall_table(unit):
+    table = planted((1100, 1000), 0)[0].astype(np.float32)
+    table[:, 0] = np.random.default_rng(1).normal(0, unit, 1100)
+    values = np.linalg.svd(table - table.mean(axis=0, dtype=float), compute_uv=False)
+    assert_allclose(
+        PCA(COUNT).fit(table).explained_variance_, values[:COUNT] ** 2 / 1099, rtol=1e-4
+    )
+
+
 def test_large_tables_of_bytes():
     table = np.rint(planted((1800, 1900), 128)[0]).astype(np.uint8)
     centred = table - table.mean(axis=0)

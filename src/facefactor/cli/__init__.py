@@ -49,7 +49,9 @@ def main() -> None:
 
 def run() -> None:
     """The program's entry point."""
+    # Looking for garbage during imports, and at exit, would take longer than identifying a face.
+    gc.set_threshold(100_000)
     try:
         main(prog_name="facefactor")
     finally:
-        gc.freeze()  # At exit, looking for garbage would take longer than identifying a face.
+        gc.freeze()

@@ -24,7 +24,7 @@ def lanczos(
     usual = (count + 2.5 * BLOCK) * (1.2 - log10(precision) / 8)  # vectors, as measured on photos
     if usual > worth:
         return None
-    rng, most, check = np.random.default_rng(0), 2 * worth, 0.9 * usual
+    rng, most, check = np.random.default_rng(0), min(2 * worth, 20 * int(usual)), 0.9 * usual
     basis, band = np.empty((most + BLOCK, size)), np.zeros((most + BLOCK, most))
     basis[:BLOCK] = _orthonormal(rng.standard_normal((BLOCK, size)), basis[:0])
     for end in range(BLOCK, most + 1, BLOCK):

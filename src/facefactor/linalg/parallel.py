@@ -19,7 +19,7 @@ Result = TypeVar("Result")
 
 _CORES_FREE = threading.Lock()
 """Held while a map has threads running. One that starts meanwhile is a plain loop."""
-_COUNTING = threading.Lock()
+_COUNTING = threading.RLock()  # The garbage collector may close a dropped map at any point.
 _limits: list[Any] = []
 """One entry for each caller inside `one_blas_thread`. The first knows how to lift the limit."""
 

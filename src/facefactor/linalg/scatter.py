@@ -73,7 +73,7 @@ def _by_products(table: Array, count: int) -> Spectrum | None:
         return None
     (values, vectors), (mean, trace) = pairs, measured()
     # The table was not centred first, so its rounding errors are a share of its whole size.
-    if values[-1] <= 10 * precision * (trace + n * mean @ mean):
+    if values[-1] <= 100 * precision * (trace + n * mean @ mean):
         return None
     if mixed:  # The axes lie among the samples' mixtures so far, so they need no further pass.
         weights = np.concatenate(mixtures) @ (vectors / np.sqrt(values))
@@ -82,12 +82,13 @@ def _by_products(table: Array, count: int) -> Spectrum | None:
 
 
 def _mean_and_trace(table: Array) -> tuple[Array, float]:
-    """Measured from the first row, so that a large mean costs no digits."""
+    """Measured from a rough mean, so that a large one costs no digits."""
+    origin = table[:: 1 + len(table) // 64].mean(axis=0, dtype=float_type(table))
 
     def sums(table: Array, rows: slice) -> Array:
-        part = np.subtract(table[rows], table[0], dtype=float_type(table))
+        part = table[rows] - origin
         return np.append(part.sum(axis=0), np.vecdot(part, part).sum(dtype=float))
 
     parts = parallel_map(sums, blocks(len(table), table.shape[1], 1 << 20), shared=table)
     shift, [squares] = np.split(reduce(np.add, parts) / len(table), [-1])
-    return table[0] + shift, len(table) * float(squares - shift @ shift)
+    return origin + shift, len(table) * float(squares - shift @ shift)

@@ -27,7 +27,8 @@ from facefactor.text import printable
 Location = str | os.PathLike[str]
 
 PEOPLE_PER_COMMIT = 64
-CROPS_PER_TASK = 64
+CROPS_PER_TASK = {"2dfa": 128, "multiview": 8, "deep": 8}
+"""Enough to be worth a thread's while, and few enough that a small folder fills every core."""
 
 
 class Gallery:
@@ -137,7 +138,7 @@ class Gallery:
         question = Question(top, false_accept_rate)
         self.prepare()
         remaining = map(uploaded, _listed(photos)) if scheduler else iter(_listed(photos))
-        size = CROPS_PER_TASK if self.cropped else 1
+        size = CROPS_PER_TASK[self.method] if self.cropped else 1
         tasks = iter(lambda: list(islice(remaining, size)), [])
         done = parallel_map(question.ask, tasks, shared=self._identifier, scheduler=scheduler)
         return (answers for task in done for answers in task)
