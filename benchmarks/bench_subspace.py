@@ -82,7 +82,7 @@ def nystroem(name, X, count, landmarks=1000):
     )
 
 
-def cca(name, views, count):
+def cca(name, views, count, ridge=0):
     X, sizes = np.hstack(views), [view.shape[1] for view in views]
     peers = {"cca-zoo MCCA": lambda: zoo.MCCA(count).fit(views)}
     peers["cca-zoo MCCA, pca=False"] = lambda: zoo.MCCA(count, pca=False).fit(views)
@@ -94,8 +94,8 @@ def cca(name, views, count):
         return f"first scores correlate at {abs(np.corrcoef(*pair)[0, 1]):.6f}"
 
     return compare(
-        f"CCA, {count} components, {name}, {len(X):,} × {' + '.join(map(str, sizes))}",
-        lambda: ff.MultiviewCCA(count, view_sizes=sizes, ridge=0).fit(X),
+        f"CCA, {count} components, ridge {ridge}, {name}, {len(X):,} × {' + '.join(map(str, sizes))}",
+        lambda: ff.MultiviewCCA(count, view_sizes=sizes, ridge=ridge).fit(X),
         peers,
         answers,
     )
@@ -155,6 +155,7 @@ def run():
     yield kernel_pca("mfeat kar", views[2], 20)
     yield nystroem("synthetic faces", many[:, ::7], 20)
     yield cca("mfeat", [views[1], views[0]], 5)
+    yield cca("mfeat", [views[1], views[0]], 5, ridge=1)
     yield cca("mfeat", [views[1], views[2], views[4]], 10)
     yield cca("synthetic faces' halves", np.hsplit(many[:, ::7] / 255, 2), 10)
     yield robust_pca("shop.avi", read_frames(data("shop.avi")).pixels.reshape(157, -1) * 1.0)

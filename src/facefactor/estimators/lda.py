@@ -28,7 +28,7 @@ class LDA(ClassifierMixin, SampleTransformer):
     Parameters
     ----------
     n_components : a count, or None for all, which is at most one less than the classes.
-    ridge : regularisation, in units of `facefactor.linalg.span.Span.ridge`; 0 for none.
+    ridge : regularisation, in units of `facefactor.linalg.span.ridge_unit`; 0 for none.
 
     Attributes
     ----------

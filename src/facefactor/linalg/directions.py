@@ -1,4 +1,4 @@
-"""Directions that separate classes, or on which views agree, found in each view's `Span`.
+"""Directions that separate classes or predict a view, found in each view's `Span`.
 
 In its own principal axes a view's scatter is diagonal, with or without a ridge. So each
 generalised eigenproblem here becomes an ordinary one by a division.
@@ -10,9 +10,9 @@ import numpy as np
 from scipy.linalg import eigh
 
 from facefactor.linalg.arrays import Array, runs
-from facefactor.linalg.eigen import column_signs, eigenpairs
+from facefactor.linalg.eigen import signed_together, singular
 from facefactor.linalg.parallel import parallel_map
-from facefactor.linalg.span import Crossed, Span
+from facefactor.linalg.span import Span
 
 
 def discriminants(
@@ -27,37 +27,13 @@ def discriminants(
     total = _scatter(spans, ridge)
     if not len(total):
         raise ValueError("Expected samples that differ, but all are the same.")
-    _, roots, vectors = _singular(means * np.sqrt(sizes[:, None] / len(spans) / total), count)
+    _, roots, vectors = singular(means * np.sqrt(sizes[:, None] / len(spans) / total), count)
     found = int(np.count_nonzero(roots > 1e-7 * roots[0]))
     shares = np.pad(roots[:found] ** 2, (0, count - found))
     within = np.maximum(1 - shares, 1e-12)
     freedom = max(1, sizes.sum() * len(spans) - len(sizes))
     directions = np.pad(vectors[:, :found], ((0, 0), (0, count - found))) / np.sqrt(total)[:, None]
-    return shares / within, _signed_shares(spans, directions * np.sqrt(freedom / within))
-
-
-def canonical(
-    spans: Sequence[Span], crossed: Crossed, ridge: float, count: int
-) -> tuple[Array, list[Array]]:
-    """The directions whose summed covariance between views is largest (Kettenring 1971).
-
-    Returns the regularised correlations (count,), averaged over pairs of views and largest first,
-    and each view's directions (count, p).
-    """
-    scale = _scatter(spans, ridge) ** -0.5
-    parts = _parts(spans)
-    if len(spans) == 2:  # The same answer, from the one block that matters.
-        block = crossed[0, 1] * np.outer(scale[parts[0]], scale[parts[1]])
-        left, values, right = _singular(block, count)
-        values, vectors = 1 + values, np.r_[left, right] / np.sqrt(2)
-    else:
-        products = np.zeros((len(scale), len(scale)))
-        for (i, j), block in crossed.items():
-            products[parts[i], parts[j]] = block
-        correlations = (products + products.T) * np.outer(scale, scale) + np.eye(len(scale))
-        values, vectors = eigenpairs(correlations, 0, count)
-    length = np.sqrt(len(spans) * (len(spans[0].table) - 1))
-    return (values - 1) / (len(spans) - 1), _signed_shares(spans, vectors * scale[:, None] * length)
+    return shares / within, signed_together(_shares(spans, directions * np.sqrt(freedom / within)))
 
 
 def regression(spans: Sequence[Span], targets: Array, ridge: float) -> list[Array]:
@@ -107,32 +83,12 @@ def proximal_planes(
     return _shares(spans, normals * scale[:, None]), intercepts
 
 
-def _singular(matrix: Array, count: int) -> tuple[Array, Array, Array]:
-    """The first left vectors, singular values and right vectors, in a third of an SVD's time."""
-    if len(matrix) > matrix.shape[1]:
-        return _singular(matrix.T, count)[::-1]
-    left = eigenpairs(matrix @ matrix.T, 0, count)[1]
-    right, sizes = np.linalg.qr(matrix.T @ left)
-    return left, np.abs(sizes.diagonal()), right * np.copysign(1, sizes.diagonal())
-
-
 def _scatter(spans: Sequence[Span], ridge: float) -> Array:
     """The diagonal of every view's regularised scatter, end to end."""
     return np.concatenate([(s.variances + ridge * s.ridge) * (len(s.table) - 1) for s in spans])
 
 
-def _parts(spans: Sequence[Span]) -> list[slice]:
-    """Where each view's axes lie among those of all views."""
-    return runs([len(span.variances) for span in spans])
-
-
 def _shares(spans: Sequence[Span], directions: Array) -> list[Array]:
     """Each view's share of the directions, as rows in its own features."""
-    return [span.lift(directions[part]) for span, part in zip(spans, _parts(spans), strict=True)]
-
-
-def _signed_shares(spans: Sequence[Span], directions: Array) -> list[Array]:
-    """The same, signed so that each direction's largest entry in the first view is positive."""
-    shares = _shares(spans, directions)
-    signs = column_signs(shares[0].T)[:, None]
-    return [share * signs for share in shares]
+    parts = runs([len(span.variances) for span in spans])
+    return [span.lift(directions[part]) for span, part in zip(spans, parts, strict=True)]

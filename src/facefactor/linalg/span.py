@@ -4,21 +4,16 @@ n samples span at most n - 1 directions, however many pixels they have. Each met
 into that span, solves a small problem there, and lifts the answer back to pixels.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
 from typing import Self
 
 import numpy as np
 
-from facefactor.linalg.arrays import CACHE_ITEMS, Array, blocks, float_type, runs
+from facefactor.linalg.arrays import CACHE_ITEMS, Array, blocks, float_type
 from facefactor.linalg.gram import as_bytes
 from facefactor.linalg.parallel import parallel_map
-from facefactor.linalg.scatter import Spectrum, of_scatter, spectrum, table_moments
-
-Crossed = dict[tuple[int, int], Array]
-"""For views i < j, ``spans[i].scores.T @ spans[j].scores``."""
+from facefactor.linalg.scatter import Spectrum, spectrum
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,10 +39,8 @@ class Span:
     def within(cls, table: Array, found: Spectrum) -> Self:
         """Keep the part of a table's spectrum that is real."""
         (n, width), (mean, trace, values, vectors) = table.shape, found
-        # Far from the origin, the rounding of the data and their mean can pass for variation.
         offset = np.mean(mean**2) if len(vectors) < width else mean**2 @ vectors**2
-        grain = 4 * float(np.finfo(float_type(table)).eps) + n * float(np.finfo(float).eps)
-        real = values > n * offset * grain**2
+        real = values > n * offset * offset_noise(table)
         return cls(table, mean, values[real] / (n - 1), float(trace) / (n - 1), vectors[:, real])
 
     @property
@@ -70,13 +63,7 @@ class Span:
 
     @property
     def ridge(self) -> float:
-        """The unit of regularisation: a typical axis's variance, times axes per sample.
-
-        It matters when the samples barely outnumber the axes, and fades as samples are added.
-        The median keeps one feature in large units from drowning the others.
-        """
-        rank = len(self.variances)
-        return float(self.variances[rank // 2]) * rank / len(self.table) if rank else 0.0
+        return ridge_unit(self.variances, len(self.table))
 
     def lift(self, directions: Array) -> Array:
         """Turn directions (r, k) in these axes into rows (k, p) in the table's own features."""
@@ -103,20 +90,19 @@ class Span:
         return lengths
 
 
-def crossed_spans(table: Array, sizes: Sequence[int]) -> tuple[list[Span], Crossed]:
-    """The spans of views that lie side by side, and the products of their scores."""
-    views, pairs = runs(sizes), combinations(range(len(sizes)), 2)
-    if len(table) < table.shape[1]:
-        spans = [Span.of(table[:, view]) for view in views]
-        return spans, {(i, j): spans[i].scores.T @ spans[j].scores for i, j in pairs}
-    whole = table_moments(table)  # One product holds all that is needed.
-    spans = [
-        Span.within(table[:, v], of_scatter(whole.mean[0, v], whole.scatter[v, v])) for v in views
-    ]
-    return spans, {
-        (i, j): spans[i].vectors.T @ whole.scatter[views[i], views[j]] @ spans[j].vectors
-        for i, j in pairs
-    }
+def ridge_unit(variances: Array, n: int) -> float:
+    """The unit of regularisation: a typical axis's variance, times axes per sample.
+
+    It matters when the samples barely outnumber the axes, and fades as samples are added.
+    The median keeps one feature in large units from drowning the others.
+    """
+    rank = len(variances)
+    return float(variances[rank // 2]) * rank / n if rank else 0.0
+
+
+def offset_noise(table: Array) -> float:
+    """Far from the origin, rounding passes for a variance of this share of the mean's square."""
+    return float(4 * np.finfo(float_type(table)).eps + len(table) * np.finfo(float).eps) ** 2
 
 
 def class_means(table: Array, codes: Array) -> Array:

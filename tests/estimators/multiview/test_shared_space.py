@@ -35,6 +35,29 @@ def test_agrees_with_cca_zoo(widths):
     assert_allclose(abs(ours), abs(np.hstack(theirs)), atol=1e-8)
 
 
+@pytest.mark.parametrize("ridge", [0, 1])
+@pytest.mark.parametrize("widths", [[7, 5], [7, 5, 9]])
+def test_tall_and_wide_tables_give_one_answer(widths, ridge):
+    views = related(60, widths)
+    padded = [*views[:-1], np.pad(views[-1], ((0, 0), (0, 100)), constant_values=0.1)]
+    tall, wide = (
+        MultiviewCCA(3, view_sizes=[len(view.T) for view in each], ridge=ridge).fit_transform(
+            np.hstack(each)
+        )
+        for each in (views, padded)
+    )
+    assert_allclose(tall, wide, atol=1e-9)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_repeated_and_constant_features_and_their_units_change_no_correlation(dtype):
+    first, second = related(100, [7, 5])
+    plain = MultiviewCCA(5, view_sizes=[7, 5], ridge=0).fit(np.c_[first, second])
+    more = np.c_[first * 10.0 ** np.arange(-3, 4), first.sum(axis=1) + 50, np.full(100, 1e6 / 3)]
+    model = MultiviewCCA(5, view_sizes=[9, 5], ridge=0).fit(np.c_[more, second].astype(dtype))
+    assert_allclose(model.correlations_, plain.correlations_, atol=1e-5)
+
+
 def test_noise_does_not_correlate_perfectly_by_default():
     noise = np.random.default_rng(0).normal(size=(40, 2, 200))
     assert_allclose(MultiviewCCA(5, ridge=0).fit(noise).correlations_, 1)

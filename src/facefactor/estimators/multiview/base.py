@@ -52,7 +52,9 @@ class MultiviewEstimator(SampleEstimator):
 
     def _spans_of(self, X: ArrayLike) -> list[Span]:
         """Validate complete training samples, and return each view's principal axes."""
-        return varying([Span.of(flat(view)) for view in self._views(X, reset=True)])
+        spans = [Span.of(flat(view)) for view in self._views(X, reset=True)]
+        lowest_rank([len(span.variances) for span in spans])
+        return spans
 
     def _one_view(self, X: ArrayLike, view: int) -> Array:
         """Validate samples of a single view, and return them flattened."""
@@ -92,12 +94,13 @@ class MultiviewEstimator(SampleEstimator):
         return sizes
 
 
-def varying(spans: list[Span]) -> list[Span]:
-    """The spans, unless one is empty."""
-    for view, span in enumerate(spans):
-        if not len(span.variances):
-            raise ValueError(f"Expected view {view} to vary, but it is the same in all samples.")
-    return spans
+def lowest_rank(ranks: list[int]) -> int:
+    """Of the views' ranks, none of which may be zero."""
+    if 0 in ranks:
+        raise ValueError(
+            f"Expected view {ranks.index(0)} to vary, but it is the same in all samples."
+        )
+    return min(ranks)
 
 
 def flat(view: Array) -> Array:

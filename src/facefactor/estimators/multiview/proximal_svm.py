@@ -24,7 +24,7 @@ class MultiviewProximalSVM(ClassifierMixin, MultiviewEstimator):
     ----------
     view_sizes : the views' widths, if X is a table.
     agreement : the penalty for views that place a sample differently.
-    ridge : regularisation, in units of `facefactor.linalg.span.Span.ridge`.
+    ridge : regularisation, in units of `facefactor.linalg.span.ridge_unit`.
 
     Attributes
     ----------

@@ -10,10 +10,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from facefactor.estimators.base import SampleTransformer
 from facefactor.estimators.checks import check_amount, check_count, encode_labels
-from facefactor.estimators.multiview.base import MultiviewEstimator, flat, varying
+from facefactor.estimators.multiview.base import MultiviewEstimator, flat, lowest_rank
 from facefactor.linalg.arrays import Array, reciprocal
-from facefactor.linalg.directions import canonical, discriminants
-from facefactor.linalg.span import Span, crossed_spans, project
+from facefactor.linalg.canonical import Whitened, canonical, whiten
+from facefactor.linalg.directions import discriminants
+from facefactor.linalg.span import Span, project
 
 
 class _SharedSpace(MultiviewEstimator, SampleTransformer):
@@ -33,10 +34,10 @@ class _SharedSpace(MultiviewEstimator, SampleTransformer):
         views = map(flat, self._views(X, reset=False))
         return list(map(project, views, self.means_, self.components_))
 
-    def _keep(self, spans: list[Span], components: list[Array]) -> Self:
-        self.means_, self.components_ = [span.mean for span in spans], components
+    def _keep(self, views: Sequence[Span | Whitened], components: list[Array]) -> Self:
+        self.means_, self.components_ = [view.mean for view in views], components
         self.n_components_ = len(components[0])
-        self._n_features_out = len(spans) * self.n_components_
+        self._n_features_out = len(views) * self.n_components_
         return self
 
 
@@ -50,7 +51,7 @@ class MultiviewCCA(_SharedSpace):
     n_components : a count up to the lowest rank of a view; by default 2, if there are so many.
         Late components are mostly noise, yet have the same variance as early ones.
     view_sizes : the views' widths, if X is a table.
-    ridge : regularisation, in units of `facefactor.linalg.span.Span.ridge`. With 0, any two views
+    ridge : regularisation, in units of `facefactor.linalg.span.ridge_unit`. With 0, any two views
         that have more features than samples correlate perfectly.
 
     Attributes
@@ -73,13 +74,13 @@ class MultiviewCCA(_SharedSpace):
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Learn from samples that have every view."""
-        spans, crossed = crossed_spans(self._joined(X, reset=True), self.view_sizes_)
-        rank = min(len(span.variances) for span in varying(spans))
+        table = self._joined(X, reset=True)
+        views, crossed = whiten(table, self.view_sizes_, check_amount("ridge", self.ridge))
+        rank = lowest_rank([view.rank for view in views])
         count = min(2, rank) if self.n_components is None else self.n_components
         check_count("n_components", count, rank, "the lowest rank of a view")
-        ridge = check_amount("ridge", self.ridge)
-        self.correlations_, components = canonical(spans, crossed, ridge, count)
-        return self._keep(spans, components)
+        self.correlations_, components = canonical(views, crossed, count)
+        return self._keep(views, components)
 
     def score(self, X: ArrayLike, y: object = None) -> float:
         """The correlation between the views' scores, averaged over components and pairs."""
