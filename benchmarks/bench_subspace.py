@@ -84,6 +84,7 @@ def nystroem(name, X, count, landmarks=1000):
 
 def cca(name, views, count, ridge=0):
     X, sizes = np.hstack(views), [view.shape[1] for view in views]
+    widths = " + ".join(map(str, sizes))
     peers = {"cca-zoo MCCA": lambda: zoo.MCCA(count).fit(views)}
     peers["cca-zoo MCCA, pca=False"] = lambda: zoo.MCCA(count, pca=False).fit(views)
     if len(views) == 2:
@@ -94,7 +95,7 @@ def cca(name, views, count, ridge=0):
         return f"first scores correlate at {abs(np.corrcoef(*pair)[0, 1]):.6f}"
 
     return compare(
-        f"CCA, {count} components, ridge {ridge}, {name}, {len(X):,} × {' + '.join(map(str, sizes))}",
+        f"CCA, {count} components, ridge {ridge}, {name}, {len(X):,} × {widths}",
         lambda: ff.MultiviewCCA(count, view_sizes=sizes, ridge=ridge).fit(X),
         peers,
         answers,

@@ -26,11 +26,9 @@ def eigenpairs(
     if pairs is None:
         with one_blas_thread() if size < 600 else nullcontext():  # More would only get in the way.
             values, vectors = np.linalg.eigh(matrix)
-        pairs = values[::-1][:count], vectors[:, ::-1][:, :count]
+        pairs = values[::-1][:count], vectors[:, ::-1][:, :count].copy()
     values, vectors = pairs
-    return np.where(values > precision * max(values[0], 0), values, 0), np.ascontiguousarray(
-        vectors
-    )
+    return np.where(values > precision * max(values[0], 0), values, 0), vectors
 
 
 def singular(matrix: Array, count: int) -> tuple[Array, Array, Array]:

@@ -1,4 +1,4 @@
-"""Three ways to the spectrum of a table's scatter, for tables of three shapes."""
+"""The spectrum of a table's scatter, by the way that suits its shape: tall, wide or large."""
 
 from functools import cache, reduce
 from operator import add
@@ -65,10 +65,10 @@ def _by_products(table: Array, count: int) -> Spectrum | None:
         mixed.append(samples)
         return np.asarray(products - products.mean(axis=1, keepdims=True))
 
+    # The matrix costs as much as so many vectors. That of bytes is made in float32, at half price.
+    worth = size // (14 if table.dtype == np.uint8 else 7)
     with one_blas_thread():
-        pairs = lanczos(
-            multiply, size, count, precision, size // (14 if table.dtype == np.uint8 else 7)
-        )
+        pairs = lanczos(multiply, size, count, precision, worth)
     if pairs is None:
         return None
     (values, vectors), (mean, trace) = pairs, measured()
