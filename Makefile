@@ -16,7 +16,9 @@ lint: $(VENV)/installed-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# mvlearn pins a matplotlib older than ours, but runs with ours.
 bench: $(VENV)/installed-bench
+	$(BIN)/python -m pip install --quiet --no-deps mvlearn
 	$(BIN)/python benchmarks/run.py
 
 $(BIN)/python:

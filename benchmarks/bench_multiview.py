@@ -1,7 +1,11 @@
-"""The multi-view estimators on mfeat, beside the nearest thing that scikit-learn has."""
+"""The multi-view estimators on mfeat, beside mvlearn and the nearest thing in scikit-learn."""
+
+from functools import partial
 
 import numpy as np
 from harness import compare, show
+from mvlearn.cluster import MultiviewSpectralClustering
+from mvlearn.semi_supervised import CTClassifier
 from second_paper import mfeat
 from sklearn import cluster, linear_model, semi_supervised, svm
 from sklearn.base import clone
@@ -9,6 +13,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import VotingClassifier
 from sklearn.metrics import normalized_mutual_info_score, r2_score
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -20,12 +25,52 @@ def run():
     views, y = mfeat()
     X, sizes = StandardScaler().fit_transform(np.hstack(views)), [view.shape[1] for view in views]
     order = np.random.default_rng(0).permutation(len(y))
-    for count in 200, 1600:
+    for count in 200, 1000:
         known, new = order[:count], order[-400:]
-        yield from races(X[known], y[known], X[new], y[new], sizes)
+        yield from against_mvlearn(X[known], y[known], X[new], y[new], sizes)
+        yield from against_scikit_learn(X[known], y[known], X[new], y[new], sizes)
 
 
-def races(X, y, new, truth, sizes):
+def against_mvlearn(X, y, new, truth, sizes):
+    views, unseen = ([table[:, view] for view in runs(sizes)] for table in (X, new))
+    size = f"{len(X):,} samples"
+    yield compare(
+        f"`MultiviewSpectralClustering`, six views, {size}",
+        lambda: ff.MultiviewSpectralClustering(10, view_sizes=sizes).fit_predict(X),
+        {"mvlearn": lambda: MultiviewSpectralClustering(10, random_state=0).fit_predict(views)},
+        partial(mutual_information, y),
+        seconds=1,
+    )
+
+    # mvlearn's co-training takes two views and two classes: here, digits under five or not.
+    pair, given = np.hstack(views[:2]), {"view_sizes": sizes[:2]}
+    labelled, bayes = np.arange(len(y)) < 50, GaussianNB()
+
+    def accuracy(ours, theirs):
+        guesses = ours.predict(np.hstack(unseen[:2])), theirs.predict(unseen[:2])
+        return "accuracy {:.1%}, theirs {:.1%}".format(
+            *np.mean(np.equal(guesses, truth < 5), axis=1)
+        )
+
+    yield compare(
+        f"`CoTraining` of naive Bayes, two views, {size}",
+        lambda: ff.CoTraining(bayes, **given).fit(pair, np.where(labelled, y < 5, -1)),
+        {
+            "mvlearn": lambda: CTClassifier(random_state=0).fit(
+                views[:2], np.where(labelled, y < 5, np.nan)
+            )
+        },
+        accuracy,
+        seconds=1,
+    )
+
+
+def mutual_information(y, *clusterings):
+    scores = [normalized_mutual_info_score(y, labels) for labels in clusterings]
+    return "NMI {:.3f}, theirs {:.3f}".format(*scores)
+
+
+def against_scikit_learn(X, y, new, truth, sizes):
     views, given = runs(sizes), {"view_sizes": sizes}
 
     def race(ours, peer, theirs, answers, labels=y, goal=2):
@@ -43,9 +88,8 @@ def races(X, y, new, truth, sizes):
         ]
         return "1-NN {:.1%}, theirs {:.1%}".format(*rates)
 
-    def mutual_information(*models):
-        scores = [normalized_mutual_info_score(y, model.labels_) for model in models]
-        return "NMI {:.3f}, theirs {:.3f}".format(*scores)
+    def agreement(*models):
+        return mutual_information(y, *(model.labels_ for model in models))
 
     def on(view):
         return make_column_transformer(("passthrough", view))
@@ -60,7 +104,7 @@ def races(X, y, new, truth, sizes):
     # The rest do other work than their baselines, so they have no goal.
     spectral = cluster.SpectralClustering(10, affinity="nearest_neighbors", random_state=0)
     ours = ff.MultiviewSpectralClustering(10, **given)
-    yield race(ours, "`SpectralClustering`", spectral, mutual_information, goal=None)
+    yield race(ours, "`SpectralClustering`", spectral, agreement, goal=None)
     yield race(ff.MultiviewLDA(**given), "LDA on the joined views", lda, nearest, goal=None)
     yield race(
         ff.MultiviewProximalSVM(**given), "`LinearSVC`", svm.LinearSVC(), accuracy, goal=None

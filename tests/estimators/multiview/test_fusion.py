@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
@@ -66,6 +67,22 @@ def test_co_training_does_not_take_the_labels_for_the_classes_shares():
     few = np.r_[:8, 540:548, 570:578]
     guessed = CoTraining().fit(X, np.where(np.isin(np.arange(600), few), y, -1)).transduction_
     assert np.mean(guessed == y) >= CoTraining().fit(X[few], y[few]).score(X, y)
+
+
+def test_co_training_that_drifts_from_its_labels_falls_back_on_them():
+    class Gullible(GaussianNB):
+        """Learns a hundred samples or more backwards."""
+
+        def fit(self, X, y):
+            return super().fit(X, y if len(y) < 100 else 1 - y)
+
+    y = np.arange(400) % 2
+    X = 2.0 * y[:, None, None] + np.random.default_rng(0).normal(size=(400, 2, 3))
+    with pytest.warns(ConvergenceWarning, match="given labels"):
+        model = CoTraining(Gullible(), n_rounds=1).fit(X, np.where(np.arange(400) < 20, y, -1))
+    assert_allclose(
+        model.predict_proba(X), ScoreFusion(GaussianNB()).fit(X[:20], y[:20]).predict_proba(X)
+    )
 
 
 @pytest.mark.parametrize("dtype", [object, str])

@@ -1,10 +1,12 @@
 """Co-learning: views that label samples for each other (Blum and Mitchell 1998)."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -13,6 +15,10 @@ from facefactor.estimators.checks import check_count, check_labels, encode_label
 from facefactor.estimators.multiview.fusion import Models, ScoreFusion
 from facefactor.linalg.arrays import Array
 
+DRIFT = 0.1
+"""A classifier that does not suit the classes can teach itself others. It then gets this
+share more of the given labels wrong, and a standard error besides."""
+
 
 class CoTraining(ScoreFusion):
     """A `ScoreFusion` that also learns from unlabelled samples, marked -1 in y.
@@ -20,6 +26,7 @@ class CoTraining(ScoreFusion):
     In each round the views pool their opinions, and all learn from the surest guesses as well as
     the given labels. Two halves of the unlabelled samples take turns, so that no classifier judges
     samples that it has just learnt, and merely repeats itself. The last fit uses both halves.
+    If the result contradicts many given labels, the guesses are dropped, with a warning.
     If y holds only -1 and 1, those are taken as two classes.
 
     Parameters
@@ -58,21 +65,33 @@ class CoTraining(ScoreFusion):
         self.classes_, given[~unknown] = encode_labels(labels[~unknown], int(np.sum(~unknown)))
 
         self._teach(views, present, given)
-        # A fixed shuffle, so that neither the halves nor ties follow the order of the samples.
-        pool = np.random.default_rng(0).permutation(np.flatnonzero(unknown))
-        # A few labels say little about how common each class is, so the first guesses decide.
-        sizes = self._pool([view[pool] for view in views], present[:, pool]).sum(axis=0)
-        codes = given.copy()
-        for done in range(1, n_rounds + 1 if len(pool) else 0):
-            half, other = pool[done % 2 :: 2], pool[1 - done % 2 :: 2]
-            chances = self._pool([view[half] for view in views], present[:, half])
-            codes[half] = _surest(chances, sizes / 2 * 0.8 * done / n_rounds)
-            if done < n_rounds:
-                codes[other] = -1
-            self._teach(views, present, codes)
+        if unknown.any():
+            self._rounds(views, present, given, n_rounds)
         predicted = self._pool(views, present).argmax(axis=1)
         self.transduction_ = self.classes_[np.where(unknown, predicted, given)]
         return self
+
+    def _rounds(self, views: list[Array], present: Array, given: Array, n_rounds: int) -> None:
+        def opinion(samples: Array) -> Array:
+            return self._pool([view[samples] for view in views], present[:, samples])
+
+        def agreement() -> float:
+            return float(np.mean(opinion(given >= 0).argmax(axis=1) == given[given >= 0]))
+
+        # A fixed shuffle, so that neither the halves nor ties follow the order of the samples.
+        pool = np.random.default_rng(0).permutation(np.flatnonzero(given < 0))
+        # A few labels say little about how common each class is, so the first guesses decide.
+        sizes, at_first, codes = opinion(pool).sum(axis=0), agreement(), given.copy()
+        for done in range(1, n_rounds + 1):
+            half, other = pool[done % 2 :: 2], pool[1 - done % 2 :: 2]
+            codes[half] = _surest(opinion(half), sizes / 2 * 0.8 * done / n_rounds)
+            if done < n_rounds:
+                codes[other] = -1
+            self._teach(views, present, codes)
+        if agreement() < at_first - DRIFT - 0.5 / np.sqrt(np.sum(given >= 0)):
+            message = "The guesses led away from the given labels, so only those were learnt."
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            self._teach(views, present, given)
 
 
 def _surest(chances: Array, quotas: Array) -> Array:
