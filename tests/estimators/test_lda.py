@@ -83,3 +83,14 @@ def test_errors_say_what_was_expected(kind):
         kind(5).fit(X, [0, 1] * 3)
     with pytest.raises(ValueError, match="samples that differ"):
         kind().fit(X * 0, [0, 1] * 3)
+
+
+@pytest.mark.parametrize("ridge", [0, 1])
+def test_2d_takes_no_float32_rounding_for_a_direction(ridge):
+    rng, people = np.random.default_rng(0), np.arange(60) % 6
+    images = (rng.normal(size=(6, 8, 4))[people] + rng.normal(size=(60, 8, 4))) @ rng.random(
+        (4, 20)
+    )
+    single, double = (LDA2D(ridge=ridge).fit(images.astype(kind), people) for kind in ("f4", "f8"))
+    assert single.n_components_ == double.n_components_ == 4
+    assert_allclose(single.separations_, double.separations_, rtol=1e-3)

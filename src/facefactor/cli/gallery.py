@@ -102,7 +102,7 @@ def list_people(file: Path) -> None:
         if not file.exists():
             raise GalleryError(f"{file}: no such gallery")
         for person in gallery.list():
-            click.echo(f"{printable(person.name)}\t{person.photos}")
+            print(f"{printable(person.name)}\t{person.photos}")
 
 
 @click.command()

@@ -14,7 +14,7 @@ from facefactor.linalg import factors
 from facefactor.linalg.arrays import Array, float_type
 from facefactor.linalg.directions import discriminants
 from facefactor.linalg.one_photo import general_appearance
-from facefactor.linalg.scatter import of_scatter
+from facefactor.linalg.scatter import Spectrum
 from facefactor.linalg.span import Span, class_means, project
 
 
@@ -119,7 +119,9 @@ class LDA2D(SampleTransformer):
         table, codes = _with_second_photos(stack.reshape(n, -1), codes, (rows, cols))
         # Every row of every image is a sample, and each row of each class has its own mean.
         moments = factors.image_moments(table.reshape(-1, rows, cols), unit_columns=False)
-        span = Span.within(table.reshape(-1, cols), of_scatter(np.zeros(cols), moments.scatter))
+        pairs = factors.spectrum(moments.scatter, 1, float_type(table))
+        found = Spectrum(np.zeros(cols), moments.scatter.trace(), *pairs)
+        span = Span.within(table.reshape(-1, cols), found)
         means = (class_means(table, codes) - moments.mean.ravel()).reshape(-1, cols) @ span.vectors
         sizes, ridge = np.bincount(codes).repeat(rows), check_amount("ridge", self.ridge)
         ratios, (axes,) = discriminants([span], means, sizes, ridge, count)

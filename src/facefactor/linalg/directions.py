@@ -43,10 +43,10 @@ def regression(spans: Sequence[Span], targets: Array, ridge: float) -> list[Arra
     normal = scores.T @ scores
     np.fill_diagonal(normal, 1)
     products = scores.T @ targets
-    # Without a ridge, the views may repeat each other.
-    weights = (
-        np.linalg.solve(normal, products) if ridge else np.linalg.lstsq(normal, products, 1e-12)[0]
-    )
+    if ridge:
+        weights = np.linalg.solve(normal, products)
+    else:  # The views may repeat each other.
+        weights = np.linalg.lstsq(normal, products, rcond=1e-12)[0]
     return _shares(spans, weights * scale[:, None])
 
 

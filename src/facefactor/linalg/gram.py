@@ -62,10 +62,8 @@ def times_gram(table: Array, rows: Array) -> tuple[Array, Array]:
     def product(table: Array, columns: slice) -> Array:
         table, total = table[:, columns], np.zeros_like(vectors)
         for stripe in blocks(table.shape[1], 1, TILE):
-            part, half = (
-                table[:, stripe].astype(vectors.dtype, copy=False),
-                halfway[columns][stripe],
-            )
+            part = table[:, stripe].astype(vectors.dtype, copy=False)
+            half = halfway[columns][stripe]
             tiles, rest = part[:whole].reshape(-1, TILE, len(half)), part[whole:]
             np.sum(tiles.mT @ vectors[:whole].reshape(-1, TILE, len(rows)), axis=0, out=half)
             half += rest.T @ vectors[whole:]
@@ -73,10 +71,8 @@ def times_gram(table: Array, rows: Array) -> tuple[Array, Array]:
             total[whole:] += rest @ half
         return total
 
-    products = sum(
-        parallel_map(product, shares(table.shape[1]), shared=table), np.zeros(vectors.shape)
-    )
-    return halfway.T, np.transpose(products)
+    products = parallel_map(product, shares(table.shape[1]), shared=table)
+    return halfway.T, reduce(iadd, products, np.zeros(vectors.shape)).T
 
 
 def double_centre(products: Array) -> Array:

@@ -31,22 +31,18 @@ def spectrum(table: Array, count: int | None = None) -> Spectrum:
         return found
     if n >= width:
         moments = table_moments(table)
-        return of_scatter(moments.mean[0], moments.scatter, count)
-    mean = table.sum(axis=0, dtype=np.uint32 if table.dtype == np.uint8 else float) / n
-    gram = centred_gram(table)
-    return Spectrum(mean, gram.trace(), *eigenpairs(gram, noise_level(n, table.dtype), count))
+        mean, scatter = moments.mean[0], moments.scatter
+        precision = noise_level(width, scatter.dtype)
+    else:
+        mean = table.sum(axis=0, dtype=np.uint32 if table.dtype == np.uint8 else float) / n
+        scatter, precision = centred_gram(table), noise_level(n, table.dtype)
+    return Spectrum(mean, scatter.trace(), *eigenpairs(scatter, precision, count))
 
 
 def table_moments(table: Array) -> Moments:
     """Always in float64, because the columns of a table may differ hugely in their units."""
     parts = blocks(len(table), table.shape[1], 1 << 21)
     return reduce(add, (Moments.of(np.asarray(table[rows, None], float)) for rows in parts))
-
-
-def of_scatter(mean: Array, scatter: Array, count: int | None = None) -> Spectrum:
-    """From the (p, p) matrix, in float64."""
-    precision = noise_level(len(scatter), scatter.dtype)
-    return Spectrum(mean, scatter.trace(), *eigenpairs(scatter, precision, count))
 
 
 def _by_products(table: Array, count: int) -> Spectrum | None:
