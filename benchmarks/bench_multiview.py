@@ -1,5 +1,6 @@
 """The multi-view estimators on mfeat, beside mvlearn and the nearest thing in scikit-learn."""
 
+import warnings
 from functools import partial
 
 import numpy as np
@@ -22,6 +23,7 @@ from facefactor.linalg.arrays import runs
 
 
 def run():
+    warnings.filterwarnings("ignore", "The guesses led away")  # as they do with naive Bayes here
     views, y = mfeat()
     X, sizes = StandardScaler().fit_transform(np.hstack(views)), [view.shape[1] for view in views]
     order = np.random.default_rng(0).permutation(len(y))
