@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_non_negative
 
 from facefactor.estimators.base import SampleTransformer
 from facefactor.estimators.checks import PIXELS, check_amount, check_count
@@ -23,9 +24,7 @@ class _ImageFilter(SampleTransformer):
         """Take a stack (n, rows, cols), or flattened images of ``image_shape``."""
         stack = self._stack(X, reset=True, dtype=PIXELS)
         self._learn(stack)
-        self._filter(
-            stack[:1].astype(float)
-        )  # Bad parameters show now, not at the first transform.
+        self._filter(stack[:1].astype(float))  # Bad parameters show now, not at a transform.
         if self.image_shape_ is None:
             message = "Expected a stack or image_shape; taking each sample as an image of one row."
             warnings.warn(message, stacklevel=2)
@@ -70,10 +69,7 @@ class ProjectionCombined(_ImageFilter):
         self.image_shape = image_shape
 
     def _filter(self, stack: Array) -> Array:
-        if stack.min() < 0:
-            raise ValueError(
-                "Negative values in data passed to ProjectionCombined; expected 0 or more."
-            )
+        check_non_negative(stack, "ProjectionCombined, which expects intensities of 0 or more")
         alpha, beta = check_amount("alpha", self.alpha), check_amount("beta", self.beta)
         return combine_projections(stack, alpha, beta)
 

@@ -138,7 +138,8 @@ class Gallery:
         question = Question(top, false_accept_rate)
         self.prepare()
         remaining = map(uploaded, _listed(photos)) if scheduler else iter(_listed(photos))
-        size = CROPS_PER_TASK[self.method] if self.cropped else 1
+        settings = self._settings()
+        size = CROPS_PER_TASK[settings.method] if settings.cropped else 1
         tasks = iter(lambda: list(islice(remaining, size)), [])
         done = parallel_map(question.ask, tasks, shared=self._identifier, scheduler=scheduler)
         return (answers for task in done for answers in task)
