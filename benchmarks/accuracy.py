@@ -25,7 +25,7 @@ from facefactor.images.face import Face
 from facefactor.images.reading import read_image
 from facefactor.recognition import appearance, deep, fusion, identification, matching, shortlist
 from facefactor.recognition.store import digest
-from facefactor.recognition.views import VIEWS
+from facefactor.matching.patches.views import VIEWS
 
 OURS = "multiview", "2dfa", "deep"
 PEERS = {

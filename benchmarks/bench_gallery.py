@@ -13,7 +13,7 @@ from PIL import Image
 
 from facefactor import Gallery
 from facefactor.datasets import make_faces
-from facefactor.recognition.shortlist import LENGTH
+from facefactor.matching.patches.shortlist import LENGTH
 
 PROBES = 400
 ADDED = 150

@@ -24,6 +24,5 @@ from .estimators.two_dimensional import FactorAnalysis2D as FactorAnalysis2D
 from .images.face import Face as Face
 from .linalg.index import Index as Index
 from .linalg.rotation import rotate as rotate
-from .recognition.deep import DlibEmbedding as DlibEmbedding
-from .recognition.embeddings import Embedding as Embedding
+from .matching.embedding import Embedding as Embedding
 from .recognition.gallery import Gallery as Gallery

@@ -11,11 +11,11 @@ from facefactor.errors import ImageError, NotEnrolledError
 from facefactor.images.detection import Found, find_faces
 from facefactor.images.reading import Source, read_image
 from facefactor.linalg.parallel import one_blas_thread
+from facefactor.matching.method import Matcher
 from facefactor.progress import Progress, silent
 from facefactor.recognition import methods, store
 from facefactor.recognition.database import Database
 from facefactor.recognition.enrolled import Enrolled
-from facefactor.recognition.matcher import Matcher
 from facefactor.recognition.results import Candidate, Identification
 
 

@@ -13,10 +13,9 @@ from facefactor.linalg import factors
 from facefactor.linalg.arrays import Array, unit_length
 from facefactor.linalg.index import Index
 from facefactor.linalg.rotation import rotate
-from facefactor.recognition import calibration
-from facefactor.recognition.enrolled import Enrolled, Model
-from facefactor.recognition.matcher import Ranking
-from facefactor.recognition.shortlist import best_of_each
+from facefactor.matching import calibration
+from facefactor.matching.method import Model, Ranking, Roster, Sample, Templates
+from facefactor.matching.patches.shortlist import best_of_each
 
 SHAPE = 112, 92
 FACTORS = 2
@@ -28,11 +27,29 @@ FEWEST_PEOPLE = 5
 
 
 class Paper:
-    def __init__(self, enrolled: Enrolled) -> None:
-        self._people = enrolled.people
-        self._photos_each = np.bincount(enrolled.people)
-        self._model = enrolled.model("2dfa", lambda: _fit(enrolled))
-        self._index = Index(enrolled.templates("2dfa", lambda faces: _scores(self._model, faces)))
+    key = "2dfa 1"
+    sample_size = 200
+    fitted = True
+    embeddings = ()
+
+    def fit(self, sample: Sample) -> Model:
+        return _fit(sample.faces, sample.people)
+
+    def encode(self, model: Model, faces: Sequence[Face]) -> Templates:
+        return Templates(_scores(model, faces))
+
+    def matcher(self, roster: Roster) -> "PaperMatcher":
+        return PaperMatcher(roster)
+
+
+class PaperMatcher:
+    def __init__(self, roster: Roster) -> None:
+        self._model, self._people = roster.model, roster.people
+        self._photos_each = np.bincount(roster.people)
+        self._index = Index(roster.templates)
+
+    def lookalikes(self, photos: Sequence[int]) -> list[list[int]]:
+        return [[] for _ in photos]
 
     def rank(self, faces: Sequence[Face], top: int, claim: int | None = None) -> list[Ranking]:
         index, people, most = self._index, self._people, int(self._photos_each.max())
@@ -53,8 +70,7 @@ class Paper:
         return rankings
 
 
-def _fit(enrolled: Enrolled) -> Model:
-    faces = enrolled.faces(enrolled.sample)
+def _fit(faces: Sequence[Face], people: Array) -> Model:
     stack = _stack(faces)
     moments = factors.image_moments(stack, unit_columns=True)
     if np.ptp(stack, axis=0).max() == 0:  # one picture has no variance, so set it against black
@@ -62,12 +78,11 @@ def _fit(enrolled: Enrolled) -> Model:
     loadings = factors.loadings(*factors.spectrum(moments.scatter, moments.count), FACTORS)
     weights = factors.score_weights(rotate(loadings, "quartimax").loadings)
     model = {"mean": moments.mean, "weights": weights}
-    return model | {"crowding": np.array(_crowding(model, _scores(model, faces), enrolled))}
+    return model | {"crowding": np.array(_crowding(model, _scores(model, faces), people))}
 
 
-def _crowding(model: Model, scores: Array, enrolled: Enrolled) -> float:
+def _crowding(model: Model, scores: Array, people: Array) -> float:
     """How much more than usual the enrolled people agree with each other, as strangers will too."""
-    people = enrolled.people[enrolled.sample]
     if len(set(people.tolist())) < FEWEST_PEOPLE:
         return 0.0
     distances = np.vecdot(scores, scores) - 2 * scores @ scores.T

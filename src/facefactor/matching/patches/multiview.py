@@ -1,31 +1,54 @@
-"""The default recogniser: 2DFA picks a shortlist, and several views look at it closely."""
+"""The recogniser without weights: 2DFA picks a shortlist, and several views look at it closely."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from dataclasses import dataclass
 
 import numpy as np
 
 from facefactor.images.face import Face
 from facefactor.linalg.arrays import Array
-from facefactor.recognition import appearance, calibration, fusion, shortlist
-from facefactor.recognition.embeddings import Embedded, Embedding
-from facefactor.recognition.enrolled import Enrolled, Model
-from facefactor.recognition.matcher import Ranking
+from facefactor.matching import calibration
+from facefactor.matching.embedding import Embedded, Embedding
+from facefactor.matching.method import Model, Ranking, Roster, Sample, Templates
+from facefactor.matching.patches import appearance, fusion, shortlist
 
-KEY = "multiview"
-KEPT = 4096
-"""So many photos' patches stay in memory, at 13 KB each."""
 NEARNESS = 0.2
 """An embedding's say in the shortlist, where 2DFA's cosines spread by about 0.1."""
 
 
+@dataclass(frozen=True)
 class Multiview:
-    def __init__(self, enrolled: Enrolled, embeddings: Sequence[Embedding] = ()) -> None:
-        self._enrolled, self._people = enrolled, enrolled.people
-        self._model = enrolled.model(KEY, self._fit)
-        self._templates = enrolled.templates(KEY, self._encode)
-        self._embedded = [Embedded(embedding, enrolled) for embedding in embeddings]
-        self._patches = lru_cache(KEPT)(self._read_patches)
+    embeddings: Sequence[Embedding] = ()
+
+    key = "multiview 1"
+    sample_size = appearance.SAMPLE
+    fitted = True
+
+    def fit(self, sample: Sample) -> Model:
+        return appearance.fit(sample.faces, sample.background)
+
+    def encode(self, model: Model, faces: Sequence[Face]) -> Templates:
+        seen = [appearance.look(model, face) for face in faces]
+        return Templates(
+            np.array([shortlist.scores(model, maps) for maps in seen]),
+            np.array([appearance.pack(model, maps) for maps in seen]),
+        )
+
+    def matcher(self, roster: Roster) -> "MultiviewMatcher":
+        return MultiviewMatcher(roster, self.embeddings)
+
+
+class MultiviewMatcher:
+    def __init__(self, roster: Roster, embeddings: Sequence[Embedding]) -> None:
+        self._model, self._people = roster.model, roster.people
+        self._templates, self._details = roster.templates, roster.details
+        self._embedded = [
+            Embedded(embedding, vectors, roster.people)
+            for embedding, vectors in zip(embeddings, roster.views, strict=True)
+        ]
+
+    def lookalikes(self, photos: Sequence[int]) -> list[list[int]]:
+        return [[] for _ in photos]
 
     def rank(self, faces: Sequence[Face], top: int, claim: int | None = None) -> list[Ranking]:
         vectors = [view.embedding.vectors(faces) for view in self._embedded]
@@ -66,7 +89,8 @@ class Multiview:
         """
         owners = self._people[photos]
         background = self._model["background"][: shortlist.LENGTH - len(photos)]
-        packed = np.vstack([*map(self._patches, photos.tolist()), background])
+        own = [np.frombuffer(self._details[photo], np.int8) for photo in photos.tolist()]
+        packed = np.vstack([*own, background])
         comparisons = appearance.compare(self._model, maps, packed)
         likeness = fusion.likeness(comparisons)
         best = _by_person(owners, likeness[: len(photos)])
@@ -81,23 +105,6 @@ class Multiview:
             *fusion.verdict(local, likeness[best], len(cohort), opinions),
             len(cohort),
         )
-
-    def _fit(self) -> Model:
-        return appearance.fit(
-            self._enrolled.faces(self._enrolled.sample), self._enrolled.background()
-        )
-
-    def _encode(self, faces: Sequence[Face]) -> tuple[Array, Array]:
-        seen = [appearance.look(self._model, face) for face in faces]
-        return (
-            np.array([shortlist.scores(self._model, maps) for maps in seen]),
-            np.array([appearance.pack(self._model, maps) for maps in seen]),
-        )
-
-    def _read_patches(self, photo: int) -> Array:
-        if stored := self._enrolled.details(KEY, photo):
-            return np.frombuffer(stored, np.int8)
-        return np.asarray(self._encode(self._enrolled.faces([photo]))[1][0])
 
 
 def _by_person(people: Array, scores: Array) -> Array:

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from facefactor.linalg.arrays import Array
-from facefactor.recognition import calibration
-from facefactor.recognition.views import VIEWS
+from facefactor.matching import calibration
+from facefactor.matching.patches.views import VIEWS
 
 PLAINNESS = 0.8
 """How much of the advantage of having ordinary features is taken away."""

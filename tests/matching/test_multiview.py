@@ -7,7 +7,7 @@ import pytest
 from facefactor import Gallery
 from facefactor.datasets import make_faces
 from facefactor.errors import GalleryError
-from facefactor.recognition.embeddings import Embedding
+from facefactor.matching.embedding import Embedding
 from facefactor.recognition.enrolled import Enrolled
 
 each_method = pytest.mark.parametrize("method", ["multiview", "2dfa"])

@@ -7,11 +7,12 @@ import numpy as np
 from facefactor.images.face import Face
 from facefactor.images.registration import STILL, Canvas, fit_reference, register
 from facefactor.linalg.arrays import Array
-from facefactor.recognition import matching, shortlist
-from facefactor.recognition.enrolled import SAMPLE, Model
-from facefactor.recognition.fusion import Comparison
-from facefactor.recognition.views import SHAPE, VIEWS
+from facefactor.matching.method import Model
+from facefactor.matching.patches import elastic, shortlist
+from facefactor.matching.patches.fusion import Comparison
+from facefactor.matching.patches.views import SHAPE, VIEWS
 
+SAMPLE = 200
 REFERENCE_FACES = 24
 SUBSPACE_FACES = 64
 GAIN = 0.2
@@ -57,8 +58,8 @@ def _learn(faces: Sequence[Face]) -> Model:
     seen = [look(model, face) for face in faces]
     for number, view in enumerate(VIEWS):
         maps = [one[number] for one in seen[:SUBSPACE_FACES]]
-        subspace = model[view.name] = matching.fit_subspace(view, maps)
-        patches = [matching.describe(view, subspace, features) for features in maps]
+        subspace = model[view.name] = elastic.fit_subspace(view, maps)
+        patches = [elastic.describe(view, subspace, features) for features in maps]
         model[f"usual {view.name}"] = np.mean(patches, axis=0)
     return model | shortlist.fit_factors(np.array([shortlist.sketch(one) for one in seen]))
 
@@ -76,7 +77,7 @@ def pack(model: Model, maps: Sequence[Array]) -> Array:
     """An enrolled face as a row of int8: each view's patches, then how ordinary each one is."""
     parts = []
     for view, features in zip(VIEWS, maps, strict=True):
-        patches = matching.describe(view, model[view.name], features)
+        patches = elastic.describe(view, model[view.name], features)
         parts += [patches.ravel(), np.vecdot(patches, model[f"usual {view.name}"]).ravel()]
     return np.asarray(np.rint(127 * np.concatenate(parts)), np.int8)
 
@@ -88,6 +89,6 @@ def compare(model: Model, maps: Sequence[Array], packed: Array) -> list[Comparis
         usual = model[f"usual {view.name}"]
         start, middle, end = end, end + usual.size, end + usual.size + usual[..., 0].size
         patches = packed[:, start:middle].astype(np.float32).reshape(-1, *usual.shape)
-        alike = matching.similarities(view, model[view.name], features, patches)
+        alike = elastic.similarities(view, model[view.name], features, patches)
         results.append(Comparison(alike / 127, packed[:, middle:end] / np.float32(127)))
     return results

@@ -8,8 +8,9 @@ import numpy as np
 from facefactor.errors import GalleryError
 from facefactor.images.face import Face
 from facefactor.linalg.arrays import Array
-from facefactor.recognition.enrolled import Enrolled
 
+SAMPLE = 200
+"""The distances between strangers are measured among so many photos."""
 FEWEST_PEOPLE = 5
 """Among fewer, there is no telling how far apart strangers lie."""
 PROBE_RIVAL = 0.35
@@ -37,6 +38,12 @@ class Embedding:
     symmetric: bool = False
     """Whether a mirror image should give the same vector, so that the two can be averaged."""
 
+    @property
+    def key(self) -> str | None:
+        """What its vectors are stored under. Without one, nothing shows when they are stale."""
+        key = getattr(self.function, "key", None)
+        return f"view {key}{' mirrored' * self.symmetric}" if key else None
+
     def vectors(self, faces: Sequence[Face]) -> Array:
         """(faces, size) in float32."""
         batch = getattr(self.function, "batch", None)
@@ -54,20 +61,12 @@ class Embedding:
 class Embedded:
     """A gallery's photos in one embedding."""
 
-    def __init__(self, embedding: Embedding, enrolled: Enrolled) -> None:
-        self.embedding = embedding
-        if key := getattr(embedding.function, "key", None):
-            name = f"view {key}{' mirrored' * embedding.symmetric}"
-            self._vectors = enrolled.templates(name, embedding.templates, fitted=False)
-        else:  # nothing would tell us that the function has changed, so nothing may be stored
-            photos = range(len(enrolled))
-            self._vectors = _table([embedding.templates(enrolled.faces([p]))[0] for p in photos])
+    def __init__(self, embedding: Embedding, vectors: Array, people: Array) -> None:
+        self.embedding, self._vectors = embedding, vectors
         self._known = np.asarray(self._vectors.any(axis=1))
         self._squares = np.vecdot(self._vectors, self._vectors)
-        sample = np.flatnonzero(self._known[enrolled.sample])
-        self._strangers = embedding.strangers or _spread(
-            self._vectors[sample], enrolled.people[sample]
-        )
+        sample = np.flatnonzero(self._known[:SAMPLE])
+        self._strangers = embedding.strangers or _spread(self._vectors[sample], people[sample])
 
     def nearness(self, vector: Array) -> Array:
         """How much nearer than a stranger each photo is, in their spread. NaN means no opinion."""

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from facefactor.datasets import make_faces
-from facefactor.recognition import fusion, matching, shortlist
-from facefactor.recognition.views import SHAPE, VIEWS, mirrored
+from facefactor.matching.patches import elastic, fusion, shortlist
+from facefactor.matching.patches.views import SHAPE, VIEWS, mirrored
 
 pytestmark = pytest.mark.filterwarnings("error")
 each_view = pytest.mark.parametrize("view", VIEWS, ids=lambda view: view.name)
@@ -19,9 +19,9 @@ def test_a_mirrored_map_is_the_map_of_the_mirror_image(view):
 @each_view
 def test_matching_agrees_with_a_plain_search(view):
     probe, known, *others = map(view.look, IMAGES)
-    subspace = matching.fit_subspace(view, others)
-    described = matching.describe(view, subspace, known)
-    found = matching.similarities(view, subspace, probe, described[None])
+    subspace = elastic.fit_subspace(view, others)
+    described = elastic.describe(view, subspace, known)
+    found = elastic.similarities(view, subspace, probe, described[None])
 
     def patch(features, y, x):
         vector = features[y : y + view.patch, x : x + view.patch].ravel() @ subspace[:-2]

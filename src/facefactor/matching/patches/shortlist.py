@@ -8,8 +8,8 @@ import numpy as np
 from facefactor.images.filters import pool
 from facefactor.linalg import factors
 from facefactor.linalg.arrays import Array, unit_length
-from facefactor.recognition.enrolled import Model
-from facefactor.recognition.views import VIEWS, mirrored
+from facefactor.matching.method import Model
+from facefactor.matching.patches.views import VIEWS, mirrored
 
 LENGTH = 40
 FACTORS = 80

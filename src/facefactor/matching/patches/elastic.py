@@ -11,7 +11,7 @@ import numpy as np
 
 from facefactor.linalg.arrays import Array, unit_length
 from facefactor.linalg.eigen import eigenpairs
-from facefactor.recognition.views import View, mirrored
+from facefactor.matching.patches.views import View, mirrored
 
 RIDGE = 0.003
 """Added to every variance before whitening, as a share of the largest."""

@@ -1,0 +1,1 @@
+"""Faces to scores. Nothing here touches files, SQL or threads. Start with `method.py`."""

@@ -1,0 +1,1 @@
+"""The `multiview` method: local patches in three hand-made views. Start with `multiview.py`."""
