@@ -36,6 +36,25 @@ def test_matches_r(name, method, kaiser, tolerance):
     assert_allclose(ours, lined_up(ours, harman(name)), atol=tolerance)
 
 
+def test_promax_by_psychs_convention_matches_psych():
+    ours = rotate(harman("unrotated"), "promax", convention="psych").loadings
+    assert_allclose(ours, lined_up(ours, harman("promax-kaiser")), atol=5e-3)
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.parametrize("kaiser", [True, False])
+def test_promax_by_psychs_convention_matches_factor_analyzer(kaiser):
+    peer = pytest.importorskip("factor_analyzer").Rotator("promax", normalize=kaiser, tol=1e-14)
+    unrotated = harman("unrotated") * np.geomspace(0.1, 1, 24)[:, None]
+    ours = rotate(unrotated, "promax", kaiser=kaiser, convention="psych").loadings
+    assert_allclose(ours, lined_up(ours, peer.fit_transform(unrotated)), atol=1e-5)
+
+
+def test_an_unknown_convention_is_refused():
+    with pytest.raises(ValueError, match="psych"):
+        rotate(np.eye(2), "promax", convention="spss")
+
+
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("seed", range(8))
 def test_keeps_the_model_in_one_order_and_sign(method, seed):

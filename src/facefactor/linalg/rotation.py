@@ -11,6 +11,7 @@ from facefactor.linalg.eigen import column_signs
 from facefactor.linalg.orthomax import orthomax
 
 RotationName = Literal["varimax", "quartimax", "promax"]
+Convention = Literal["stats", "psych"]
 
 PROMAX_POWER = 4
 
@@ -38,20 +39,26 @@ def rotate(
     method: RotationName | None = "varimax",
     *,
     kaiser: bool = True,
+    convention: Convention = "stats",
     tolerance: float = 1e-10,
 ) -> Rotation:
     """Rotate a (variables, factors) loading matrix. None leaves it unrotated.
 
     Factors come back by falling variance, each with its largest loading positive. With ``kaiser``,
     rows are scaled to unit length for the orthogonal rotation, so that weak variables count as
-    much as strong ones. Promax follows R's ``stats::promax``: varimax, then a least-squares fit to
-    the signed fourth power of those loadings, at their own row lengths. ``tolerance`` is the slope
-    that counts as flat, as a share of the most that the criterion could be.
+    much as strong ones. ``tolerance`` is the slope that counts as flat, as a share of the most that
+    the criterion could be.
+
+    Promax is varimax, then a least-squares fit to the signed fourth power of those loadings. With
+    ``convention="stats"`` the rows have their own lengths in that fit, as in R's ``stats::promax``.
+    With "psych" they stay normalised, as in ``psych::kaiser`` and factor_analyzer.
     """
     if method is not None and method not in get_args(RotationName):
         raise ValueError(
             f"Expected a rotation in {get_args(RotationName)} or None, got {method!r}."
         )
+    if convention not in get_args(Convention):
+        raise ValueError(f"Expected a convention in {get_args(Convention)}, got {convention!r}.")
     given = np.asarray(loadings)
     unrotated = given.astype(np.float64)
     if unrotated.ndim != 2 or unrotated.size == 0:
@@ -66,9 +73,11 @@ def rotate(
         part = np.ix_(live, live)
         scaled = unrotated[:, live] / np.abs(unrotated).max()
         gamma = 0 if method == "quartimax" else 1
-        matrix[part] = orthomax(_unit_rows(scaled) if kaiser else scaled, gamma, tolerance)
+        normalised = _unit_rows(scaled) if kaiser else scaled
+        matrix[part] = orthomax(normalised, gamma, tolerance)
         if method == "promax":
-            oblique, correlations[part] = _promax(scaled @ matrix[part])
+            rows = normalised if convention == "psych" else scaled
+            oblique, correlations[part] = _promax(rows @ matrix[part])
             matrix[part] = matrix[part] @ oblique
 
     found = Rotation(unrotated @ matrix, matrix, correlations)
