@@ -24,6 +24,21 @@ def test_distances_follow_their_definitions(metric):
     assert_array_equal(model.predict(probes.reshape(30, -1)), names[every.argmin(axis=1)])
 
 
+@pytest.mark.parametrize("metric", DEFINITIONS)
+def test_a_class_scores_minus_the_distance_to_its_nearest_sample(metric):
+    known, probes = np.random.default_rng(0).normal(size=(2, 12, 7, 3))
+    every = np.array([[DEFINITIONS[metric](a, b) for b in known] for a in probes])
+    scores = NearestNeighbor(metric).fit(known, [2, 1, 0] * 4).decision_function(probes)
+    assert_allclose(scores, -every.reshape(12, 4, 3).min(axis=1)[:, ::-1])
+    margins = NearestNeighbor(metric).fit(known, [0, 1] * 6).decision_function(probes)
+    assert_allclose(margins, every[:, ::2].min(axis=1) - every[:, 1::2].min(axis=1))
+
+
+def test_scores_keep_their_digits_far_from_the_origin():
+    model = NearestNeighbor().fit(1e9 + np.array([[0], [1], [3]]), range(3))
+    assert_allclose(model.decision_function([[1e9 + 2]]), [[-4, -1, -1]])
+
+
 def test_a_zero_vector_is_no_nearer_by_cosine_than_a_right_angle():
     model = NearestNeighbor("cosine").fit([[0, 0], [1, 3]], ["zero", "slanted"])
     assert model.predict([[1, 0]]) == ["slanted"]

@@ -1,15 +1,17 @@
 """The nearest-neighbour classifier, with the distances used on matrices of scores."""
 
+from collections.abc import Iterator
 from typing import Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 from sklearn.base import ClassifierMixin
+from sklearn.metrics.pairwise import cosine_distances, euclidean_distances
 
 from facefactor.estimators.base import SampleEstimator
 from facefactor.estimators.checks import check_amount, check_count, encode_labels
-from facefactor.linalg.arrays import Array, blocks, unit_length
+from facefactor.linalg.arrays import Array, blocks
 from facefactor.linalg.index import Index
 
 Metric = Literal["euclidean", "cosine", "yang", "assembled"]
@@ -41,6 +43,7 @@ class NearestNeighbor(ClassifierMixin, SampleEstimator):
         self.image_shape = image_shape
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Keep a copy of a stack (n, rows, cols) or a table (n, features), and n labels."""
         if self.metric not in get_args(Metric):
             raise ValueError(f"Expected a metric in {get_args(Metric)}, got {self.metric!r}.")
         check_amount("power", self.power, zero=False)
@@ -48,42 +51,54 @@ class NearestNeighbor(ClassifierMixin, SampleEstimator):
         if self.metric in ("yang", "assembled") and self.image_shape_ is None:
             raise ValueError(f"metric={self.metric!r} expects a stack, or image_shape=(rows, m).")
         self.classes_, self._labels = encode_labels(y, len(table), least=1)
-        self.index_ = Index(self._prepared(table))
+        self.index_ = Index(table)
         return self
 
     def predict(self, X: ArrayLike) -> Array:
+        """The label of each sample's nearest training sample; the earlier wins a tie."""
         nearest = self.kneighbors(X, 1)[1][:, 0]
         labels: Array = self.classes_[self._labels[nearest]]
         return labels
 
+    def decision_function(self, X: ArrayLike) -> Array:
+        """(n, classes): minus the distance to each class's nearest sample.
+
+        With two classes, scikit-learn expects (n,): the second class's score minus the first's.
+        """
+        table = self._table(X, reset=False)
+        order = np.argsort(self._labels)
+        starts = np.searchsorted(self._labels[order], np.arange(len(self.classes_)))
+        nearest = [np.minimum.reduceat(d[:, order], starts, axis=1) for d in self._distances(table)]
+        scores = -np.concatenate(nearest, dtype=table.dtype)
+        return np.asarray(scores[:, 1] - scores[:, 0] if len(starts) == 2 else scores)
+
     def kneighbors(self, X: ArrayLike, n_neighbors: int = 1) -> tuple[Array, Array]:
         """The distances and indices, both (n, n_neighbors), of the nearest training samples."""
-        table = self._prepared(self._table(X, reset=False))
+        table = self._table(X, reset=False)
         check_count("n_neighbors", n_neighbors, len(self.index_), "the training samples")
         if self.metric == "euclidean":
             return self.index_.search(table, n_neighbors)
-        if self.metric == "cosine":
-            distances, indices = self.index_.search(table, n_neighbors)
-            return distances / 2, indices
+        distances, indices = [], []
+        for every in self._distances(table):
+            order = np.argsort(every, kind="stable") if n_neighbors > 1 else every.argmin(axis=1)
+            indices.append(order.reshape(len(every), -1)[:, :n_neighbors].copy())
+            distances.append(np.take_along_axis(every, indices[-1], axis=1))
+        return np.concatenate(distances, dtype=table.dtype), np.concatenate(indices)
 
-        distances = np.empty((len(table), n_neighbors), table.dtype)
-        indices = np.empty(distances.shape, np.intp)
-        for part in blocks(len(table), len(self.index_)):
-            every = self._column_distances(table[part])
-            indices[part] = np.argsort(every, kind="stable")[:, :n_neighbors]
-            distances[part] = np.take_along_axis(every, indices[part], axis=1)
-        return distances, indices
-
-    def _prepared(self, table: Array) -> Array:
-        if self.metric != "cosine":
-            return table
-        # A zero vector goes on an axis of its own, at right angles to every other.
-        unit = unit_length(table)
-        return np.column_stack([unit, ~unit.any(axis=1)])
-
-    def _column_distances(self, table: Array) -> Array:
-        assert self.image_shape_ is not None
-        m, known = self.image_shape_[-1], self.index_.vectors
-        power = self.power if self.metric == "assembled" else 1
-        total = sum(cdist(table[:, j::m], known[:, j::m]) ** power for j in range(m))
-        return np.power(total, 1 / power)
+    def _distances(self, table: Array) -> Iterator[Array]:
+        """The distances to every training sample, in float64, for a block of rows at a time."""
+        known = self.index_.vectors.astype(np.float64)
+        # Centring keeps the digits of small distances, but would change a cosine.
+        centre = known.mean(axis=0) * (self.metric != "cosine")
+        known -= centre
+        for rows in blocks(len(table), max(known.shape), 1 << 22):
+            asked = table[rows] - centre
+            if self.metric == "euclidean":
+                yield euclidean_distances(asked, known, squared=True)
+            elif self.metric == "cosine":
+                yield cosine_distances(asked, known)
+            else:
+                assert self.image_shape_ is not None
+                m, power = self.image_shape_[-1], self.power if self.metric == "assembled" else 1
+                total = sum(cdist(asked[:, j::m], known[:, j::m]) ** power for j in range(m))
+                yield np.power(total, 1 / power)
