@@ -1,5 +1,7 @@
 from .errors import FaceFactorError as FaceFactorError
+from .estimators.kernel_fisher import KernelFisher as KernelFisher
 from .estimators.kernel_pca import KernelPCA as KernelPCA
+from .estimators.laplacianfaces import Laplacianfaces as Laplacianfaces
 from .estimators.lda import LDA as LDA
 from .estimators.lda import LDA2D as LDA2D
 from .estimators.multiview.clustering import (

@@ -53,17 +53,17 @@ class LDA(ClassifierMixin, SampleTransformer):
         table = self._table(X, reset=True, dtype=PIXELS)
         self.classes_, codes = encode_labels(y, len(table))
         self.priors_ = np.bincount(codes) / len(codes)
-        count = min(len(self.classes_) - 1, table.shape[1])
+        count = int(min(len(self.classes_) - 1, self._dimensions()))
         if self.n_components is not None:
             limit = f"{len(self.classes_)} classes, n_features={table.shape[1]}"
             count = check_count("n_components", self.n_components, count, limit)
 
         table, codes = _with_second_photos(table, codes, self.image_shape_)
-        span, ridge = Span.of(table), check_amount("ridge", self.ridge)
+        ridge, span = check_amount("ridge", self.ridge), self._span(table)
         means, sizes = span.class_means(codes), np.bincount(codes)
         self.separations_, (self.components_,) = discriminants([span], means, sizes, ridge, count)
         self.mean_ = span.mean.astype(float_type(table))
-        self.centroids_ = project(class_means(table, codes), span.mean, self.components_)
+        self.centroids_ = project(class_means(span.table, codes), span.mean, self.components_)
         self.n_components_ = self._n_features_out = count
         return self
 
@@ -83,6 +83,13 @@ class LDA(ClassifierMixin, SampleTransformer):
         best = self.predict_proba(X).argmax(axis=1)
         labels: Array = self.classes_[best]
         return labels
+
+    def _dimensions(self) -> float:
+        """How many the space of the directions has."""
+        return int(self.n_features_in_)
+
+    def _span(self, table: Array) -> Span:
+        return Span.of(table)
 
     def _scores(self, X: ArrayLike) -> Array:
         """Always an array, whereas ``set_output`` can make ``transform`` return a data frame."""

@@ -60,7 +60,9 @@ def signed_together(views: list[Array]) -> list[Array]:
     return [directions * signs for directions in views]
 
 
-def count_components(requested: float | None, variances: Array, limit: str) -> int:
+def count_components(
+    requested: float | None, variances: Array, limit: str, name: str = "n_components"
+) -> int:
     """Turn a count, a share of variance, or None for all, into a count.
 
     ``variances`` lists every available component, largest first. ``limit`` says in the user's
@@ -76,6 +78,6 @@ def count_components(requested: float | None, variances: Array, limit: str) -> i
         explained = np.cumsum(variances, dtype=np.float64)
         return int(np.searchsorted(explained, float(requested) * explained[-1])) + 1
     raise ValueError(
-        f"n_components={requested!r}, but expected a count from 1 to {available} ({limit}) "
+        f"{name}={requested!r}, but expected a count from 1 to {available} ({limit}) "
         "or a share of variance between 0 and 1."
     )
