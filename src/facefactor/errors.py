@@ -13,12 +13,20 @@ class NoFaceError(ImageError):
     """A picture holds no face, or no single face that is clearly the one meant."""
 
 
+class FaceNotFoundError(NoFaceError):
+    """A picture holds no face at all."""
+
+
 class DataError(FaceFactorError, ValueError):
     """A folder, list or array file cannot be used as a data set."""
 
 
 class GalleryError(FaceFactorError):
     """A gallery cannot be opened or changed as asked."""
+
+
+class WeightsError(GalleryError):
+    """The networks' weights are missing or damaged, and cannot be fetched."""
 
 
 class NotEnrolledError(GalleryError, LookupError):

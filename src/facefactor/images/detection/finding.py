@@ -1,0 +1,98 @@
+"""From a photo and a detector to faces that are cut out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import ceil, exp
+
+import cv2
+
+from facefactor.errors import FaceNotFoundError, NoFaceError
+from facefactor.images.alignment import as_landmarks, as_points
+from facefactor.images.detection.base import Box, Detection, Detector, Photo, centre_of
+from facefactor.images.detection.haar import Haar
+from facefactor.images.face import MAX_SIDE, Face
+from facefactor.images.reading import Source, describe
+from facefactor.linalg.arrays import Array
+
+DOMINANCE = 1.75
+"""How many times the main face must outweigh all the others together."""
+LISTED = 12
+"""The most boxes that a refusal names."""
+HAAR = Haar()
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    """A face, and where it was in the upright, full-size photo."""
+
+    box: Box
+    """x, y, width and height."""
+    face: Face
+    landmarks: Array | None = None
+    """(5, 2): x and y of the eyes, the nose's tip and the corners of the mouth."""
+    confidence: float = 1.0
+    """From 0 to 1, on the detector's own scale."""
+
+
+def find_faces(source: Source, detector: Detector = HAAR) -> list[Found]:
+    """Every face in a photo, largest first.
+
+    A face that was found is turned level, and framed by a square half as wide as its crop.
+    """
+    photo = Photo(source)
+    return cut_out(photo, detect(photo, detector))
+
+
+def main_face(source: Source, detector: Detector = HAAR) -> Found:
+    """The face that clearly dominates a photo by size and place. Raises `NoFaceError` otherwise."""
+    photo = Photo(source)
+    found = detect(photo, detector)
+    if not found:
+        raise FaceNotFoundError(f"{describe(source)}: no face found")
+    *others, best = sorted(found, key=lambda one: _weight(one, photo.shape))
+    if _weight(best, photo.shape) < DOMINANCE * sum(_weight(one, photo.shape) for one in others):
+        boxes = (",".join(map(str, box)) for box in sorted(one.box for one in found[:LISTED]))
+        raise NoFaceError(
+            f"{describe(source)}: {len(found)} faces, and none is clearly the largest and most "
+            f"central; choose one with --box, from left to right: {' or '.join(boxes)}"
+        )
+    return cut_out(photo, [best])[0]
+
+
+def detect(photo: Photo, detector: Detector) -> list[Detection]:
+    """Where the faces are, largest first, without cutting them out."""
+    return sorted(detector.detect(photo), key=lambda one: -_width(one))
+
+
+def cut_out(photo: Photo, detections: Sequence[Detection]) -> list[Found]:
+    """The crops of faces that were detected in this photo."""
+    poses = [one.pose for one in detections if one.pose]
+    pixels, scale = photo.read_for(poses) if poses else photo.read(2 * MAX_SIDE)
+    return [
+        Found(one.box, _crop(pixels, scale, one), one.landmarks, one.confidence)
+        for one in detections
+    ]
+
+
+def _width(one: Detection) -> float:
+    return one.pose.width if one.pose and one.landmarks is None else (one.box[2] * one.box[3]) ** 0.5
+
+
+def _weight(one: Detection, shape: tuple[int, int]) -> float:
+    """The face's area, discounted by its distance from the middle."""
+    centre = centre_of(one.box)
+    dx, dy = centre.real / shape[1] - 0.5, centre.imag / shape[0] - 0.5
+    return one.box[2] * one.box[3] * exp(-(dx**2 + dy**2) / (2 * 0.25**2))
+
+
+def _crop(pixels: Array, scale: float, one: Detection) -> Face:
+    if one.pose is None:
+        return Face.whole(pixels)
+    pose = one.pose.scaled(scale)
+    margin = min(MAX_SIDE // 4, ceil(pose.width / 2))
+    crop = pose.cut(pixels, 2 * margin, (4 * margin, 4 * margin), cv2.INTER_CUBIC)
+    landmarks = None
+    if one.landmarks is not None:
+        within = (as_points(one.landmarks) - one.pose.centre) / one.pose.span
+        landmarks = as_landmarks(2 * margin * (within + (1 + 1j)))
+    return Face(crop, (margin, margin, 2 * margin, 2 * margin), landmarks)

@@ -1,0 +1,46 @@
+"""The user's cache folder. Everything in it can be lost, and is then made or fetched again."""
+
+import hashlib
+import os
+from contextlib import suppress
+from pathlib import Path
+
+
+def cache_folder() -> Path:
+    from platformdirs import user_cache_path
+
+    return user_cache_path("facefactor", appauthor=False)
+
+
+def checksum(path: Path) -> str:
+    """A file's SHA-256, which is noted in the cache and taken again only if the file changes."""
+    status = path.stat()
+    stamp = path.absolute(), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    note = cache_folder() / "checksums" / short_hash(stamp)
+    with suppress(OSError, ValueError):
+        digest, seal = note.read_text("ascii").split()
+        if seal == short_hash(digest):  # A damaged note must not condemn a sound file.
+            return digest
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    with suppress(OSError):
+        write_whole(note, f"{digest} {short_hash(digest)}".encode())
+    return digest
+
+
+def short_hash(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Write a file so that no reader, and no crash, ever meets a part of it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    part = path.with_name(f".{os.urandom(8).hex()}.part")
+    try:
+        with part.open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        part.replace(path)
+    finally:
+        part.unlink(missing_ok=True)
