@@ -8,7 +8,7 @@ from PIL import Image
 
 from facefactor.datasets import make_faces
 from facefactor.errors import FaceFactorError, NoFaceError
-from facefactor.images.detection import find_faces, main_face
+from facefactor.images.detection import Whole, find_faces, main_face
 from facefactor.images.reading import read_image
 
 FACES = make_faces(6, 1)[0]
@@ -82,7 +82,7 @@ def test_a_box_stays_within_the_photo():
 def test_no_face_in_blanks_or_noise(shape):
     noise = np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
     assert find_faces(noise) == []
-    with pytest.raises(NoFaceError, match="--cropped"):
+    with pytest.raises(NoFaceError, match="no face found"):
         main_face(np.zeros(shape))
 
 
@@ -95,10 +95,10 @@ def test_the_main_face_must_dominate():
 
 
 def test_a_cropped_picture_is_taken_whole():
-    found = main_face(FACES[0], cropped=True)
+    found = main_face(FACES[0], Whole())
     assert found.box == found.face.frame == (0, 0, 92, 112)
     assert (found.face.pixels == FACES[0]).all()
-    [large] = find_faces(cv2.resize(FACES[0], (920, 1120)), cropped=True)
+    [large] = find_faces(cv2.resize(FACES[0], (920, 1120)), Whole())
     assert (large.box, large.face.pixels.shape) == ((0, 0, 920, 1120), (256, 210))
 
 
