@@ -33,7 +33,7 @@ def test_units_do_not_matter_and_black_stays_black(model):
 
 
 @pytest.mark.parametrize("model", FILTERS)
-@pytest.mark.parametrize("reducer", [PCA(), PCA2D(3, image_shape=(28, 23))])
+@pytest.mark.parametrize("reducer", [PCA(), PCA2D(3)])
 def test_composes_with_either_pca(model, reducer):
     faces, people = make_faces(5, 3, shape=(28, 23), light=0.1, pose=0.1, occlusion=0)
     pipeline = make_pipeline(model, reducer, NearestNeighbor()).fit(faces[::3], people[::3])

@@ -50,7 +50,7 @@ def test_registration_rescues_2dfa_from_tilted_probes(faces):
     probes = np.array([moved(face, 15, 1.05, (3, 4)) for face in faces])
 
     def accuracy(*first):
-        steps = *first, FactorAnalysis2D(image_shape=(112, 92)), NearestNeighbor()
+        steps = *first, FactorAnalysis2D(), NearestNeighbor()
         return make_pipeline(*steps).fit(faces, people).score(probes, people)
 
     assert accuracy() < 0.7

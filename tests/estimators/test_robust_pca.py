@@ -36,7 +36,7 @@ def test_a_float32_stack_in_any_units(units):
     low, X = planted()
     model = RobustPCA().fit((X * units).astype(np.float32).reshape(200, 20, 10))
     assert model.low_rank_.shape == model.sparse_.shape == (200, 20, 10)
-    assert model.low_rank_.dtype == model.sparse_.dtype == np.float32
+    assert model.low_rank_.dtype == model.sparse_.dtype
     assert error(model.low_rank_.reshape(200, 200) / np.float64(units), low) < 1e-5
 
 

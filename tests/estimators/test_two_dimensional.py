@@ -58,9 +58,10 @@ def test_2dpca_is_pca_of_the_centred_rows(stack):
     assert_allclose(PCA2D(3).fit_transform(stack), expected, atol=1e-7)
 
 
-def test_a_table_gets_classical_factor_analysis(stack):
+def test_a_table_gets_principal_components_and_a_warning(stack):
     table = stack[:, 16]
-    A = FactorAnalysis2D(None).fit(table).loadings_
+    with pytest.warns(UserWarning, match="image of one row"):
+        A = FactorAnalysis2D(None).fit(table).loadings_
     assert_allclose(A @ A.T, np.cov(table.T, bias=True), atol=1e-7)
 
 
@@ -106,6 +107,34 @@ def test_every_form_of_input_agrees(stack, model):
     assert_allclose(single, expected, atol=1e-4 * np.abs(expected).max())
 
 
+@each_model
+def test_one_decomposition_serves_every_m(stack, model):
+    widest = clone(model).set_params(n_components=6).fit(stack[:50])
+    scores_at = widest.sweep(stack)
+    for m in (1, 4, 6):
+        expected = clone(model).set_params(n_components=m).fit(stack[:50]).transform(stack)
+        assert_allclose(widest.with_components(m).transform(stack), expected)
+        assert_allclose(scores_at(m), expected, atol=1e-8)
+    assert widest.n_components == widest.n_components_ == 6
+
+
+@pytest.mark.parametrize(("direction", "axis"), [("columns", 1), ("rows", 2)])
+def test_colour_channels_are_more_observations_of_the_same_variables(stack, direction, axis):
+    channels = np.split(stack, 4)[:3]
+    colour = FactorAnalysis2D(3, direction=direction).fit(np.stack(channels, axis=-1))
+    joined = FactorAnalysis2D(3, direction=direction).fit(np.concatenate(channels, axis=axis))
+    assert_allclose(colour.loadings_, joined.loadings_, atol=1e-8)
+    assert colour.score_shape_ == joined.score_shape_
+    assert colour.mean_.shape == (32, 24, 3)
+
+
+@each_model
+def test_all_components_reconstruct_colour_exactly(stack, model):
+    colour = np.stack(np.split(stack, 4)[:3], axis=-1)
+    full = clone(model).set_params(n_components=None).fit(colour)
+    assert_allclose(full.reconstruct(colour), colour, atol=1e-5)
+
+
 def test_a_share_of_variance_takes_just_enough(stack):
     ratio = FactorAnalysis2D(0.9, None).fit(stack).explained_variance_ratio_
     assert ratio[:-1].sum() < 0.9 <= ratio.sum()
@@ -133,11 +162,12 @@ def test_a_failed_fit_leaves_no_part_of_the_last(stack):
 
 def test_grid_search_over_a_pipeline():
     images, people = make_faces(6, 6, light=0.2, pose=0.2, occlusion=0)
-    pipeline = make_pipeline(FactorAnalysis2D(), NearestNeighbor("yang", image_shape=(112, -1)))
+    pipeline = make_pipeline(FactorAnalysis2D(), NearestNeighbor("yang"))
     search = GridSearchCV(pipeline, {"factoranalysis2d__n_components": [2, 4]}, cv=2)
     assert search.fit(images, people).best_score_ > 0.9
 
 
+@pytest.mark.filterwarnings("ignore:Expected a stack")
 @pytest.mark.parametrize("estimator", [FactorAnalysis2D, PCA2D])
 def test_says_what_it_expected(stack, estimator):
     model = estimator().fit(stack)
@@ -147,10 +177,11 @@ def test_says_what_it_expected(stack, estimator):
         (lambda: model.transform(stack[0]), r"image\[None\]"),
         (lambda: model.transform(stack * np.nan), "NaN"),
         (lambda: model.inverse_transform(np.ones((1, 5))), "Expected 64 scores"),
+        (lambda: model.sweep(stack)(3), "1 to 2 "),
         (lambda: estimator(25).fit(stack), "1 to 24 .*24 columns"),
         (lambda: estimator(direction="up").fit(stack), "'rows' or 'both'"),
         (lambda: estimator().fit(np.ones((3, 112 * 92))), "image_shape"),
-        (lambda: estimator().fit(np.ones((3, 8, 8, 3))), "grey"),
+        (lambda: estimator().fit(np.ones((3, 8, 8, 3, 2))), "channels"),
     ]:
         with pytest.raises(ValueError, match=message):
             call()

@@ -1,5 +1,6 @@
 """What every estimator shares: how it reads samples, and what it tells scikit-learn."""
 
+import warnings
 from math import prod
 from typing import Any
 
@@ -9,6 +10,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from facefactor.estimators.samples import FlatImages, as_array, channels_as_rows, within_range
 from facefactor.linalg.arrays import Array
 
 FLOATS = (np.float64, np.float32)
@@ -18,8 +20,8 @@ class SampleEstimator(BaseEstimator):
     """An estimator of samples that come as a stack (n, rows, cols) or flattened (n, features).
 
     scikit-learn only counts features, and would take 92 × 112 images after 112 × 92. So the shape
-    of a sample is kept in ``image_shape_`` and enforced. It comes from the first stack, or from
-    an ``image_shape`` parameter if the estimator has one, and is None for a plain table.
+    of a sample is kept in ``image_shape_`` and enforced. It comes from an ``image_shape``
+    parameter, the first stack or the step before in a pipeline, and is None for a plain table.
     """
 
     image_shape_: tuple[int, ...] | None
@@ -28,23 +30,26 @@ class SampleEstimator(BaseEstimator):
         """Validate samples and return them flattened. ``checks`` go to ``check_array``."""
         if not reset:
             check_is_fitted(self)
-        if not hasattr(X, "shape"):
-            X = np.asarray(X)
+        X = as_array(X)
         shape = np.shape(X)
         expected = self._declared_shape(prod(shape[1:])) if reset else self.image_shape_
+        if reset and isinstance(X, FlatImages):
+            expected = expected or X.image_shape
         if len(shape) > 2:
             expected = expected or shape[1:]
             if shape[1:] != expected:
                 hint = " Are they transposed?" if shape[:0:-1] == expected else ""
                 raise ValueError(f"Expected images of shape {expected}, got {shape[1:]}.{hint}")
-            X = np.reshape(X, (shape[0], prod(expected)))
+            X = np.asarray(X).reshape(shape[0], prod(expected))
         elif len(shape) == 2 and expected and shape[1] != prod(expected):
             hint = " Pass a single image as image[None]." if shape == expected else ""
             raise ValueError(
                 f"X has {shape[1]} features, but {type(self).__name__} is expecting "
                 f"{prod(expected)} features as input: flattened images of shape {expected}.{hint}"
             )
-        table: Array = validate_data(self, X, reset=reset, **{"dtype": FLOATS, **checks})
+        allow_nan = checks.get("ensure_all_finite") == "allow-nan"
+        checks = {"dtype": FLOATS, **checks, "ensure_all_finite": False}
+        table = within_range(validate_data(self, X, reset=reset, **checks), allow_nan=allow_nan)
         if reset:
             # Forget the last fit, so that one that fails from here on leaves no mix of the two.
             for name in vars(self).keys() - {"n_features_in_", "feature_names_in_"}:
@@ -54,11 +59,18 @@ class SampleEstimator(BaseEstimator):
         return table
 
     def _stack(self, X: ArrayLike, *, reset: bool, **checks: Any) -> Array:
-        """Validate samples and return them as a stack. A plain table has images of one row."""
+        """Validate samples and return them as matrices, with any colour channels as more rows."""
+        return channels_as_rows(self._images(X, reset=reset, **checks))
+
+    def _images(self, X: ArrayLike, *, reset: bool, **checks: Any) -> Array:
+        """Validate samples and return them as grey or colour images. A table's have one row."""
         table = self._table(X, reset=reset, **checks)
         shape = self.image_shape_ or (1, table.shape[1])
-        if len(shape) != 2:
-            raise ValueError(f"Expected grey images of shape (rows, cols), got {shape}.")
+        if len(shape) > 3:
+            raise ValueError(f"Expected (rows, cols) or (rows, cols, channels), got {shape}.")
+        if reset and self.image_shape_ is None:
+            message = "Expected a stack or image_shape; taking each sample as an image of one row."
+            warnings.warn(message, stacklevel=2)
         return table.reshape(len(table), *shape)
 
     def _as_given(self, samples: Array) -> Array:
@@ -71,9 +83,10 @@ class SampleEstimator(BaseEstimator):
         if declared is None:
             return None
         sides = [side for side in np.ravel(declared) if side != -1]
-        if np.shape(declared) != (2,) or not sides or any(s != int(s) or s < 1 for s in sides):
+        sound = np.shape(declared) in ((2,), (3,)) and len(sides) >= np.size(declared) - 1
+        if not sound or any(side != int(side) or side < 1 for side in sides):
             raise ValueError(f"Expected image_shape=(rows, cols), got {declared!r}.")
-        return tuple(int(max(1, features // sides[0]) if s == -1 else s) for s in declared)
+        return tuple(int(max(1, features // prod(sides)) if s == -1 else s) for s in declared)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -83,6 +96,10 @@ class SampleEstimator(BaseEstimator):
 
 class SampleTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SampleEstimator):
     """A transformer that keeps float32. Subclasses set ``_n_features_out`` when they fit."""
+
+    def _flattened(self, stack: Array) -> Array:
+        """A table for the next step of a pipeline, which can tell the shape of each matrix."""
+        return FlatImages.of(stack) if self.image_shape_ else stack.reshape(len(stack), -1)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -40,7 +40,7 @@ def map_rows(function: Callable[..., Array], estimator: object, X: Any, width: i
     """The lazy (n, width) array whose chunks are ``function(estimator, chunk)``."""
     import dask.array
 
-    parts = _each_chunk(function, estimator, X)
+    parts = _each_chunk(lambda *given: np.asarray(function(*given)), estimator, X)
     rows: Array = dask.array.concatenate(
         [dask.array.from_delayed(part, (count, width), float_type(X)) for count, part in parts]
     )

@@ -1,6 +1,5 @@
 """Transformers that change each image by itself, to go before PCA, PCA2D or 2DFA in a pipeline."""
 
-import warnings
 from typing import Self
 
 import numpy as np
@@ -22,17 +21,16 @@ class _ImageFilter(SampleTransformer):
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Take a stack (n, rows, cols), or flattened images of ``image_shape``."""
-        stack = self._stack(X, reset=True, dtype=PIXELS)
+        stack = self._images(X, reset=True, dtype=PIXELS)
+        if stack.ndim != 3:
+            raise ValueError(f"Expected grey images of shape (rows, cols), got {stack.shape[1:]}.")
         self._learn(stack)
         self._filter(stack[:1].astype(float))  # Bad parameters show now, not at a transform.
-        if self.image_shape_ is None:
-            message = "Expected a stack or image_shape; taking each sample as an image of one row."
-            warnings.warn(message, stacklevel=2)
         self._n_features_out = stack[0].size
         return self
 
     def transform(self, X: ArrayLike) -> Array:
-        """The changed images, flattened: (n, rows · cols)."""
+        """The changed images, flattened to (n, rows · cols) in a table that keeps their shape."""
         stack = self._stack(X, reset=False, dtype=PIXELS)
         changed = np.empty(stack.shape, float_type(stack))
 
@@ -45,7 +43,7 @@ class _ImageFilter(SampleTransformer):
         else:
             for part in parts:
                 change(stack, part)
-        return changed.reshape(len(stack), -1)
+        return self._flattened(changed)
 
     def _learn(self, stack: Array) -> None:
         """Most filters learn nothing."""

@@ -1,15 +1,19 @@
 """2DFA and 2DPCA: subspaces of the columns or rows of images, which stay matrices."""
 
+from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
 
 from facefactor.estimators import chunked
 from facefactor.estimators.base import SampleTransformer
-from facefactor.estimators.checks import PIXELS, check_scores
+from facefactor.estimators.checks import PIXELS, check_count, check_scores
+from facefactor.estimators.samples import channels_as_rows, channels_last
 from facefactor.linalg import factors
 from facefactor.linalg.arrays import Array, float_type
 from facefactor.linalg.eigen import count_components
@@ -50,7 +54,8 @@ class Subspace2D(SampleTransformer):
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Learn from a stack (n, rows, cols), or from flattened images of ``image_shape``.
 
-        A memory-mapped file or a Dask array is read a piece at a time.
+        The channels of a colour stack (n, rows, cols, channels) count as more rows, or as more
+        columns if ``direction="rows"``. A memory-mapped file or a Dask array is read in pieces.
         """
         return self._solve(self._measure(X, reset=True, ensure_min_samples=2))
 
@@ -66,88 +71,109 @@ class Subspace2D(SampleTransformer):
         A Dask array gives a Dask array, which is not computed yet.
         """
         if chunked.is_chunked(X):
-            self._images(chunked.head(X), reset=False)
+            self._matrices(chunked.head(X), reset=False)
             return chunked.map_rows(type(self).transform, self, X, self._n_features_out)
-        stack = self._images(X, reset=False)
-        first, second = self._subspaces()
-        unit_columns = self._scales(stack)
-        scores = factors.project(
-            stack, self.moments_.mean, first.weights, unit_columns=unit_columns
-        )
-        _require_finite(scores)
-        if second:
-            scores = second.weights.T.astype(scores.dtype) @ scores
-        return self._oriented(scores).reshape(len(stack), -1)
+        stack = self._matrices(X, reset=False)
+        return self._finished(self._project(stack, self._subspaces()[0].weights))
+
+    def with_components(self, n_components: Components) -> Self:
+        """A copy as if fitted with another ``n_components``, from the same decomposition."""
+        check_is_fitted(self)
+        model = copy(self)
+        model.n_components = n_components
+        return model._extract()
+
+    def sweep(self, X: ArrayLike) -> Callable[[int], Array]:
+        """A function from m to ``with_components(m).transform(X)``, for m up to ``n_components_``.
+
+        The weights of any m lie in the span of the first m eigenvectors, so X is projected once.
+        """
+        stack, fitted = self._matrices(X, reset=False), copy(self)
+        axes = self._spectra[0][1][:, : self.n_components_]
+        projected = self._project(stack, axes)
+
+        def scores_at(m: int) -> Array:
+            check_count("m", m, fitted.n_components_, "the fitted n_components")
+            model = fitted.with_components(m)
+            turn = (axes[:, :m].T @ model._subspaces()[0].weights).astype(projected.dtype)
+            rows = projected.reshape(-1, axes.shape[1])[:, :m]
+            return model._finished((rows @ turn).reshape(len(projected), -1, m))
+
+        return scores_at
 
     def inverse_transform(self, X: ArrayLike) -> Array:
         """The nearest images that have these scores, at unit columns if the model scales them."""
-        scores = check_scores(self, X)
-        first, second = self._subspaces()
-        images = self._oriented(scores.reshape(-1, *self.score_shape_))
-        if second:
-            images = np.linalg.pinv(second.weights).T.astype(scores.dtype) @ images
-        images = images @ np.linalg.pinv(first.weights).astype(scores.dtype)
-        images += self.moments_.mean
-        return self._as_given(self._oriented(images))
+        return self._as_given(self._as_images(self._rebuilt(check_scores(self, X))))
 
     def reconstruct(self, X: ArrayLike) -> Array:
         """Images as the model sees them: through the scores and back, in their own units."""
-        stack = self._images(X, reset=False)
-        images = self.inverse_transform(self.transform(X))
-        images = self._oriented(images.reshape(self._oriented(stack).shape))
+        stack = self._matrices(X, reset=False)
+        rebuilt = self._rebuilt(np.asarray(self.transform(X)))
         if self._scales(stack):
-            images *= np.linalg.norm(stack, axis=1, keepdims=True)
-        return self._oriented(images).reshape(np.shape(X))
+            rebuilt *= np.linalg.norm(stack, axis=1, keepdims=True)
+        return self._as_images(rebuilt).reshape(np.shape(X))
 
     def _factors(self, unrotated: Array, axes: Array) -> tuple[Array, Array, Array, Array]:
         """The loadings, score weights, variances and correlations."""
         raise NotImplementedError
 
-    def _images(self, X: ArrayLike, *, reset: bool, **checks: int) -> Array:
+    def _matrices(self, X: ArrayLike, *, reset: bool, **checks: int) -> Array:
+        """The images as matrices whose columns are the variables."""
         if self.direction not in ("columns", "rows", "both"):
             raise ValueError(
                 f"Expected direction 'columns', 'rows' or 'both', got {self.direction!r}."
             )
-        stack = self._stack(X, reset=reset, dtype=PIXELS, ensure_all_finite=False, **checks)
-        if max(stack.shape[1:]) > MAX_SIDE:
+        images = self._images(X, reset=reset, dtype=PIXELS, **checks)
+        if max(images.shape[1:]) > MAX_SIDE:
             raise ValueError(
-                f"Expected images of at most {MAX_SIDE} pixels a side, got {stack.shape[1:]}. "
+                f"Expected images of at most {MAX_SIDE} pixels a side, got {images.shape[1:]}. "
                 "Flattened images need image_shape=(rows, cols)."
             )
-        return self._oriented(stack)
+        return channels_as_rows(self._oriented(images))
+
+    def _as_images(self, stack: Array) -> Array:
+        """Undo `_matrices`."""
+        rows, cols, *channels = self.image_shape_ or (1, self.n_features_in_)
+        sides = (cols, rows) if self.direction == "rows" else (rows, cols)
+        return self._oriented(channels_last(stack, (*sides, *channels)))
 
     def _oriented(self, stack: Array) -> Array:
         """Working along rows is working along the columns of the transposed images."""
-        return stack.swapaxes(-1, -2) if self.direction == "rows" else stack
+        return stack.swapaxes(1, 2) if self.direction == "rows" else stack
 
     def _scales(self, stack: Array) -> bool:
         """Scaling a plain table's one-number columns would leave nothing but their signs."""
         return self.unit_columns and stack.shape[1] > 1
 
     def _measure(self, X: ArrayLike, *, reset: bool, **checks: int) -> Moments:
-        stack = self._images(chunked.head(X) if chunked.is_chunked(X) else X, reset=reset, **checks)
+        is_chunked = chunked.is_chunked(X)
+        stack = self._matrices(chunked.head(X) if is_chunked else X, reset=reset, **checks)
         if reset:
             self._dtype = float_type(stack)
-        if chunked.is_chunked(X):
+        if is_chunked:
             return chunked.total(partial(type(self)._measure, reset=False), self, X)
         both = self.direction == "both"
-        moments = factors.image_moments(stack, unit_columns=self._scales(stack), rows=both)
-        _require_finite(moments.scatter)
-        return moments
+        return factors.image_moments(stack, unit_columns=self._scales(stack), rows=both)
 
     def _solve(self, moments: Moments) -> Self:
+        scatters = (s for s in (moments.scatter, moments.row_scatter) if s is not None)
+        self._spectra = [factors.spectrum(s, moments.count, self._dtype) for s in scatters]
+        self._extract()
+        self.moments_ = moments
+        self.mean_ = self._as_images(moments.mean[None])[0].astype(self._dtype)
+        return self
+
+    def _extract(self) -> Self:
+        """Keep ``n_components`` of the decomposition."""
         wanted = self.n_components
         m_rows, m_columns = wanted if isinstance(wanted, tuple) else (wanted, wanted)
         columns = rows = None
-        if self.direction == "rows":
-            main = rows = self._subspace(moments.scatter, moments.count, m_rows, "rows")
-        else:
-            main = columns = self._subspace(moments.scatter, moments.count, m_columns, "columns")
-        if moments.row_scatter is not None:
-            rows = self._subspace(moments.row_scatter, moments.count, m_rows, "rows")
+        if self.direction != "columns":
+            main = rows = self._subspace(*self._spectra[-1], m_rows, "rows")
+        if self.direction != "rows":
+            main = columns = self._subspace(*self._spectra[0], m_columns, "columns")
 
-        self.moments_, self.columns_, self.rows_ = moments, columns, rows
-        self.mean_ = self._oriented(moments.mean).astype(self._dtype)
+        self.columns_, self.rows_ = columns, rows
         self.n_components_ = main.loadings.shape[1]
         self.loadings_ = main.loadings
         self.components_ = main.weights.T
@@ -155,15 +181,15 @@ class Subspace2D(SampleTransformer):
         self.explained_variance_ = main.explained_variance
         self.explained_variance_ratio_ = main.explained_variance_ratio
         self.factor_correlations_ = main.factor_correlations
+        unreduced = self.n_features_in_ // len(main.loadings)
         self.score_shape_ = (
-            rows.loadings.shape[1] if rows else self.mean_.shape[0],
-            columns.loadings.shape[1] if columns else self.mean_.shape[1],
+            rows.loadings.shape[1] if rows else unreduced,
+            columns.loadings.shape[1] if columns else unreduced,
         )
         self._n_features_out = self.score_shape_[0] * self.score_shape_[1]
         return self
 
-    def _subspace(self, scatter: Array, count: int, wanted: float | None, side: str) -> Subspace:
-        values, vectors = factors.spectrum(scatter, count, self._dtype)
+    def _subspace(self, values: Array, vectors: Array, wanted: float | None, side: str) -> Subspace:
         m = count_components(wanted, values, f"the images have {len(values)} {side}")
         unrotated = factors.loadings(values, vectors, m)
         loadings, weights, variances, correlations = self._factors(unrotated, vectors[:, :m])
@@ -175,11 +201,23 @@ class Subspace2D(SampleTransformer):
         first, *rest = (part for part in (self.columns_, self.rows_) if part)
         return first, rest[0] if rest else None
 
+    def _project(self, stack: Array, weights: Array) -> Array:
+        return factors.project(stack, self.moments_.mean, weights, unit_columns=self._scales(stack))
 
-def _require_finite(result: Array) -> None:
-    """A bad pixel always shows in the result, which is far quicker to check than the images."""
-    if not np.isfinite(result).all():
-        raise ValueError("Expected finite pixels, but the input contains NaN or infinity.")
+    def _finished(self, scores: Array) -> Array:
+        """Reduce the second side, if there is one, and flatten."""
+        if second := self._subspaces()[1]:
+            scores = second.weights.T.astype(scores.dtype) @ scores
+        return self._flattened(self._oriented(scores))
+
+    def _rebuilt(self, scores: Array) -> Array:
+        first, second = self._subspaces()
+        stack = self._oriented(scores.reshape(-1, *self.score_shape_))
+        if second:
+            stack = np.linalg.pinv(second.weights).T.astype(scores.dtype) @ stack
+        stack = stack @ np.linalg.pinv(first.weights).astype(scores.dtype)
+        stack += self.moments_.mean
+        return stack
 
 
 class FactorAnalysis2D(Subspace2D):
@@ -193,8 +231,9 @@ class FactorAnalysis2D(Subspace2D):
     scores : "paper", or "least-squares", which whitens and so recognises worse as m grows.
     kaiser : whether to rotate with Kaiser's normalisation.
     direction : "columns" gives (rows, m) scores, "rows" gives (m, cols), and "both" (m, m).
-    image_shape : (rows, cols) of flattened input. Without it, a table is a stack of one-row
-        images, which gives the principal-component factor analysis of its covariances.
+    image_shape : (rows, cols) of flattened input. Without it, a table is taken with a warning as
+        images of one row. That gives principal components of covariances, not common factors:
+        for those, use scikit-learn's ``FactorAnalysis`` and then `facefactor.rotate`.
 
     Attributes
     ----------
@@ -202,7 +241,7 @@ class FactorAnalysis2D(Subspace2D):
     factor_correlations_ : as in `Subspace`, for the columns unless ``direction="rows"``.
     components_ : (m, p), the transposed score weights.
     columns_, rows_ : the `Subspace` of each side, or None for a side that is not reduced.
-    mean_ : (rows, cols), the mean of the scaled images.
+    mean_ : the mean of the scaled images.
     score_shape_ : the shape of one image's scores before they are flattened.
     """
 
