@@ -40,7 +40,7 @@ def test_solves_the_generalised_eigenproblem(labels, width):
 
 def test_keeps_apart_two_long_clusters_that_pca_merges():
     side = np.arange(200) % 2
-    X = np.random.default_rng(0).normal(size=(200, 2)) * [5, 0.005] + side[:, None] * [0, 3]
+    X = np.random.default_rng(0).random((200, 2)) * [20, 0.01] + side[:, None] * [0, 3]
     assert abs(PCA(1).fit(X).components_[0, 0]) > 0.99
     assert abs(Laplacianfaces(1, pca_components=None).fit(X).components_[0, 1]) > 0.99
 
