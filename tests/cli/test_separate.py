@@ -1,4 +1,4 @@
-import cv2
+import av
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -29,10 +29,12 @@ def photos(tmp_path):
 
 @pytest.fixture
 def video(tmp_path):
-    writer = cv2.VideoWriter(tmp_path / "a.avi", cv2.VideoWriter.fourcc(*"MJPG"), 10, (48, 32))
-    for frame in scene():
-        writer.write(np.dstack([frame // 4, frame // 2, frame]))
-    writer.release()
+    with av.open(tmp_path / "a.avi", "w") as file:
+        stream = file.add_stream("png", 10, width=48, height=32, pix_fmt="rgb24")
+        for frame in scene():
+            rgb = np.dstack([frame, frame // 2, frame // 4])
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(rgb)))
+        file.mux(stream.encode())
     return (tmp_path / "a.avi").rename(tmp_path / "café %02d.avi")
 
 
@@ -60,10 +62,10 @@ def test_video_in_colour_thinned_and_shrunk(video, tmp_path):
 
 
 def test_reports_a_video_that_is_cut_short(video, tmp_path):
-    video.write_bytes(video.read_bytes()[: video.stat().st_size * 2 // 3])
+    video.write_bytes(video.read_bytes()[: video.stat().st_size * 3 // 4])
     result = run(video, tmp_path / "out")
     assert result.exit_code == 1
-    assert "of 20 frames" in result.stderr
+    assert "of 2.0 seconds" in result.stderr
 
 
 def test_bad_files_are_named_and_left_out(photos, tmp_path):

@@ -1,8 +1,9 @@
 import unicodedata
 
+import pytest
 from PIL import Image
 
-from facefactor.images.folders import image_files, named_files
+from facefactor.images.folders import image_files, list_files, named_files, passed_over_line
 
 
 def fill(folder, *names, kind="PNG"):
@@ -24,7 +25,6 @@ def test_natural_order(tmp_path):
 def test_junk_is_skipped_but_odd_and_broken_images_are_kept(tmp_path):
     fill(tmp_path, "._a.png", ".thumbnails/a.png", "__MACOSX/a.png", "@eaDir/a.png")
     fill(tmp_path, "plain", "subject01.happy", kind="GIF")
-    fill(tmp_path, "raw.dng", kind="TIFF")
     for name in ".DS_Store", "Thumbs.db", "notes.txt", "README", "broken.jpg":
         (tmp_path / name).write_text("BMW, P2 and other text")
     assert listed(tmp_path) == ["broken.jpg", "plain", "subject01.happy"]
@@ -59,3 +59,30 @@ def test_names(tmp_path):
     fill(tmp_path, "Ada Lovelace.jpg", "Ada Lovelace/any/depth.jpg", "J. Doe/1.png", f"{zoe}.png")
     names = [name for name, _ in named_files(tmp_path)]
     assert names == ["Ada Lovelace", "Ada Lovelace", "J. Doe", "Zo\xeb"]
+
+
+@pytest.mark.parametrize(
+    "junk",
+    [
+        *("#recycle", "#snapshot", "@Recycle", "@Recently-Snapshot", "@GMT-2024.01.02-03.04.05"),
+        *("~snapshot", "$Recycle.Bin", "RECYCLER", "System Volume Information", "lost+found"),
+        *("Network Trash Folder", ".Trash-1000", ".zfs", "Catalog Previews.lrdata"),
+    ],
+)
+def test_bins_and_snapshots_are_nobody(tmp_path, junk):
+    fill(tmp_path, f"{junk}/1.png", f"Ada/{junk}/1.png", "Ada/1.png", "@bob/1.png", "#9/1.png")
+    assert listed(tmp_path) == ["#9/1.png", "@bob/1.png", "Ada/1.png"]
+    assert listed(tmp_path / junk) == ["1.png"]
+
+
+def test_what_is_not_read_is_counted(tmp_path):
+    fill(tmp_path, "a.png", "b.NEF", "c.thm")
+    contents = {"d.jxl": b"?", "e.JXL": b"?", "f": b"\xff\x0a", "g.mov": b"?", "h.ts": b"let x"}
+    for name, content in {**contents, "i": b"\0\0\0\x18ftypisom"}.items():
+        (tmp_path / name).write_bytes(content)
+    photos, both = list_files(tmp_path), list_files(tmp_path, videos=True)
+    assert [file.name for file in photos.files] == ["a.png", "b.NEF"]
+    assert [file.name for file in both.files] == ["a.png", "b.NEF", "g.mov", "i"]
+    assert len(photos.passed_over) == 5
+    assert "3 files" in passed_over_line(both.passed_over)
+    assert "2 .jxl" in passed_over_line(both.passed_over)

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import pillow_heif
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, PngImagePlugin
 
 from facefactor.datasets import make_faces
 from facefactor.errors import ImageError
@@ -44,7 +45,53 @@ def error(one, other):
     return np.abs(one.astype(int) - other).mean()
 
 
+def tiff(*pages, order="<"):
+    """Uncompressed (pixels, tags). A second page becomes a sub-image, as in a raw file."""
+    content, offset = bytearray(8), None
+    for pixels, own in reversed(pages):
+        data = pixels.astype(pixels.dtype.newbyteorder(order)).tobytes()
+        rows, cols, samples = np.atleast_3d(pixels).shape
+        tags = {256: cols, 257: rows, 258: 8 * pixels.itemsize, 259: 1, 273: len(content)}
+        tags |= {
+            277: samples,
+            278: rows,
+            279: len(data),
+            **own,
+            **({330: offset} if offset else {}),
+        }
+        content += data
+        offset = len(content)
+        content += struct.pack(f"{order}H", len(tags))
+        for tag, value in sorted(tags.items()):
+            if isinstance(value, bytes):
+                content += struct.pack(f"{order}HHI4s", tag, 1, len(value), value)
+            elif isinstance(value, tuple):
+                content += struct.pack(f"{order}HHI2H", tag, 3, 2, *value)
+            else:
+                content += struct.pack(f"{order}HHII", tag, 4, 1, value)
+        content += bytes(4)
+    content[:8] = (b"II*\0" if order == "<" else b"MM\0*") + struct.pack(f"{order}I", offset)
+    return bytes(content)
+
+
+def xmp(orientation, padding=0):
+    return f'<x:xmpmeta><rdf:Description tiff:Orientation="{orientation}"/>' + " " * padding
+
+
+def png_with(text):
+    info = PngImagePlugin.PngInfo()
+    info.add_itxt("XML:com.adobe.xmp", text, zip=True)
+    info.add_text("Comment", text, zip=True)
+    return saved(COLOUR, "PNG", pnginfo=info)
+
+
 EXACT = {
+    "JPEG 2000": (saved(COLOUR, "JPEG2000"), COLOUR),
+    "bare JPEG 2000": (saved(GREY, "JPEG2000", no_jp2=True), GREY),
+    "PSD": (b"8BPS" + struct.pack(">H6xHIIHH14x", 1, 1, 112, 92, 8, 1) + GREY.tobytes(), GREY),
+    "BigTIFF": (saved(GREY, "TIFF", big_tiff=True), GREY),
+    "WhiteIsZero": (tiff((255 - GREY, {262: 0})), GREY),
+    "16-bit WhiteIsZero": (tiff((65535 - DEEP, {262: 0})), GREY),
     "PNG": (saved(COLOUR, "PNG"), COLOUR),
     "grey saved as RGB": (saved(np.dstack([GREY] * 3), "PNG"), GREY),
     "opaque alpha": (saved(Image.fromarray(COLOUR).convert("RGBA"), "PNG"), COLOUR),
@@ -77,6 +124,7 @@ LOSSY = {
     "garbled EXIF": (saved(COLOUR, "JPEG", quality=95, exif=b"Exif\0\0nonsense"), COLOUR),
     "WebP": (saved(COLOUR, "WEBP", quality=95), COLOUR),
     "AVIF": (saved(COLOUR, "AVIF", quality=95), COLOUR),
+    "AVIF with stale XMP": (saved(COLOUR, "AVIF", quality=95, xmp=xmp(6).encode()), COLOUR),
     "maxval 156": (pgm(156), GREY),
 }
 
@@ -96,6 +144,47 @@ def test_heic_is_turned_upright_once():
     assert pixels.shape == (64, 32, 3)
     assert error(pixels[:24], np.broadcast_to([255, 0, 0], (24, 32, 3))) < 4
     assert error(pixels[40:], np.broadcast_to([0, 0, 255], (24, 32, 3))) < 4
+
+
+def test_a_tiled_and_turned_heic_as_phones_save_it():
+    stored, file = cv2.resize(COLOUR, (300, 200)), io.BytesIO()
+    heif = pillow_heif.from_pillow(Image.fromarray(stored))
+    heif.save(file, quality=95, tile_size=128, exif=exif(6))
+    assert b"grid" in file.getvalue()
+    assert error(read_image(file), np.rot90(stored, -1)) < 2
+
+
+@pytest.mark.parametrize("brand", [b"heic", b"hevc", b"msf1"])
+def test_a_heic_burst_gives_its_chosen_picture(brand):
+    heif, file = pillow_heif.from_pillow(Image.new("RGB", (64, 64))), io.BytesIO()
+    heif.add_from_pillow(Image.fromarray(COLOUR))
+    heif.save(file, quality=95, primary_index=1)
+    assert error(read_image(file.getvalue().replace(b"ftypheic", b"ftyp" + brand)), COLOUR) < 2
+
+
+def test_a_big_endian_negative():
+    assert error(read_image(tiff((65535 - DEEP, {262: 0}), order=">")), GREY) == 0
+
+
+@pytest.mark.parametrize("padding", [0, 3_000_000])
+def test_a_png_reads_the_same_however_large_its_xmp(padding):
+    assert error(read_image(png_with(xmp(6, padding))), np.rot90(COLOUR, -1)) == 0
+
+
+def test_a_raw_file_gives_its_sensor_data_and_never_its_thumbnail(tmp_path):
+    thumbnail = np.zeros((8, 8, 3), np.uint8), {254: 1, 262: 2, 274: 6}
+    sensor = DEEP, {254: 0, 262: 32803, 33421: (2, 2), 33422: b"\0\1\1\2"}
+    dng = tiff((thumbnail[0], {**thumbnail[1], 50706: b"\1\4\0\0"}), sensor)
+    pixels = read_image(dng)
+    assert pixels.shape[:2] == (92, 112)
+    assert np.corrcoef(np.atleast_3d(pixels).mean(2).flat, np.rot90(GREY, -1).flat)[0, 1] > 0.9
+    half, shape = read_reduced(dng, 50)
+    assert (half.shape[:2], shape) == ((46, 56), (92, 112))
+
+    (tmp_path / "a.nef").write_bytes(tiff(thumbnail))
+    for unknown in tiff(thumbnail, (DEEP, {262: 32803, 259: 9})), tmp_path / "a.nef":
+        with pytest.raises(ImageError, match="a raw file"):
+            read_image(unknown)
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP", "AVIF"])
@@ -148,6 +237,8 @@ BAD = {
     "empty": (b"", "empty"),
     "text": (b"BMW and P1 are not pictures", "not an image"),
     "PostScript": (saved(GREY, "EPS"), "not an image"),
+    "JPEG XL": (b"\xff\x0a\xfa\x1f", "JPEG XL"),
+    "video": (b"\0\0\0\x18ftypisom", "a video"),
     "huge PNG": (claiming(20_000, 20_000), "over the limit"),
     "huge JPEG": (
         saved(GREY, "JPEG").replace(struct.pack(">HH", 112, 92), b"\xf0\x00" * 2),
@@ -218,7 +309,8 @@ from facefactor.images.detection import main_face
 x, y, width, height = box = main_face(sys.argv[1]).box
 assert x < 8160 < x + width and y < 6120 < y + height
 assert annotate(sys.argv[1], [(box, "Ada")]).size == (8160, 6120)
-assert Image.MAX_IMAGE_PIXELS == limit and not {"pi_heif", "matplotlib"} & set(sys.modules)
+assert Image.MAX_IMAGE_PIXELS == limit
+assert not {"av", "pillow_heif", "rawpy", "matplotlib"} & set(sys.modules)
 print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 """
     peak = subprocess.check_output([sys.executable, "-W", "error", "-c", script, path])

@@ -1,6 +1,5 @@
 """The ``separate`` command."""
 
-import os
 import sys
 from pathlib import Path
 
@@ -39,9 +38,6 @@ def separate(
     facefactor separate lobby.mp4 parts --max-side 320 --every 5
     facefactor separate photos/ada parts
     """
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # We report bad videos ourselves.
-    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
-
     from facefactor.images.frames import read_frames, write_frames
     from facefactor.linalg.pursuit import default_sparsity, pursue
 

@@ -1,25 +1,62 @@
-"""Which files in a folder are photos, and of whom."""
+"""Which files in a folder are photos or videos, and of whom."""
 
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from facefactor.images.formats import SUFFIXES, format_of
+from facefactor.errors import ImageError
+from facefactor.images.formats import BY_SUFFIX, PHOTOS, UNREAD, VIDEO, Format, format_of
+from facefactor.images.sources import open_file
 
-JUNK = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN"})
-"""Folders of thumbnails and deleted files. Names that start with a dot are skipped too."""
+JUNK = re.compile(
+    r"""\..*                                                    # hidden, as on Unix
+    | [#@](recycle|snapshots?|eadir|tmp|sharebin|sharesnap)     # Synology
+    | @recently-snapshot | @transcode | @__thumb                # QNAP
+    | @gmt-[\d.-]+ | ~snapshots? | ~snapsht                     # Samba, NetApp
+    | \$recycle\.bin | recycler | recycled | system\ volume\ information | found\.\d{3}
+    | __macosx | network\ trash\ folder | temporary\ items | backups\.backupdb
+    | lost\+found | lost\.dir | trashbox | recycle\ bin         # Linux, Android, Buffalo
+    | .*\.lrdata                                                # Lightroom's previews
+    """,
+    re.VERBOSE | re.IGNORECASE | re.DOTALL,
+)
+"""Bins, snapshots and caches of thumbnails."""
+
+SIDECARS = frozenset({".aae", ".dop", ".json", ".lrv", ".pp3", ".thm", ".xmp"})
+"""Notes and previews that lie beside photos, often one for each."""
 
 
-def image_files(path: str | os.PathLike[str]) -> list[Path]:
-    """The photos at any depth in a folder, in natural order: 2.png comes before 10.png.
+@dataclass(frozen=True)
+class Listing:
+    files: list[Path]
+    """What to read, in natural order: 2.png comes before 10.png."""
+    passed_over: list[Path]
+    """What else looks like a photo or a video."""
+
+
+def list_files(path: str | os.PathLike[str], *, videos: bool = False) -> Listing:
+    """The photos, and the videos if asked, at any depth in a folder.
 
     A broken file with an image's suffix is listed, so that reading it reports the fault. So is a
     ``path`` that is no folder, whether or not it exists.
     """
     path = Path(path)
-    return list(_walk(path, [path.resolve()])) if _is_folder(path) else [path]
+    if not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where access is denied)
+        return Listing([path], [])
+    listing = Listing([], [])
+    for file, kind in _walk(path, [path.resolve()]):
+        wanted = kind is not UNREAD and (videos or kind is not VIDEO)
+        (listing.files if wanted else listing.passed_over).append(file)
+    return listing
+
+
+def image_files(path: str | os.PathLike[str], *, videos: bool = False) -> list[Path]:
+    """The files of `list_files`."""
+    return list_files(path, videos=videos).files
 
 
 def named_files(path: str | os.PathLike[str]) -> list[tuple[str, Path]]:
@@ -27,9 +64,17 @@ def named_files(path: str | os.PathLike[str]) -> list[tuple[str, Path]]:
     named = []
     for file in image_files(path):
         parts = file.relative_to(path).parts
-        name = parts[0] if len(parts) > 1 else file.name.removesuffix(_suffix(file))
+        name = parts[0] if len(parts) > 1 else file.name.removesuffix(_suffix(file.name))
         named.append((unicodedata.normalize("NFC", name), file))
     return named
+
+
+def passed_over_line(files: Sequence[Path]) -> str:
+    """A command's closing line about a `Listing.passed_over` that is not empty."""
+    counts = Counter(_suffix(file.name).lower() or "without a suffix" for file in files)
+    kinds = ", ".join(f"{count:,} {suffix}" for suffix, count in counts.most_common(5))
+    what = "1 file of a kind" if len(files) == 1 else f"{len(files):,} files of kinds"
+    return f"Skipped {what} that this command does not read ({kinds}), such as {files[0]}"
 
 
 def natural_key(name: str) -> tuple[list[str | int], str]:
@@ -38,46 +83,51 @@ def natural_key(name: str) -> tuple[list[str | int], str]:
     return [int(part) if i % 2 else part for i, part in enumerate(parts)], name
 
 
-def _walk(folder: Path, trees: list[Path]) -> Iterator[Path]:
+def _walk(folder: Path, trees: list[Path]) -> Iterator[tuple[Path, Format]]:
     """``trees`` are the real folders being walked: the first, and those that links have added."""
     try:
-        entries = sorted(folder.iterdir(), key=lambda entry: natural_key(entry.name))
+        with os.scandir(folder) as found:
+            entries = sorted(found, key=lambda entry: natural_key(entry.name))
     except OSError:
-        yield folder  # reading it will say what is wrong
+        yield folder, PHOTOS[0]  # Reading it will say what is wrong.
         return
     for entry in entries:
-        if entry.name.startswith(".") or entry.name in JUNK:
+        suffix = _suffix(entry.name).lower()
+        if JUNK.fullmatch(entry.name) or (suffix in SIDECARS and not _is_folder(entry)):
             continue
+        path = folder / entry.name
         if not _is_folder(entry):
-            if entry.suffix.lower() in SUFFIXES or _holds_image(entry):
-                yield entry
+            if kind := BY_SUFFIX.get(suffix) or _content(path):
+                yield path, kind
         elif not entry.is_symlink():
-            yield from _walk(entry, trees)
-        elif not any(_nested(entry.resolve(), tree) for tree in trees):
-            trees.append(entry.resolve())
-            yield from _walk(entry, trees)
+            yield from _walk(path, trees)
+        elif not any(_nested(path.resolve(), tree) for tree in trees):
+            trees.append(path.resolve())
+            yield from _walk(path, trees)
 
 
-def _suffix(path: Path) -> str:
+def _suffix(name: str) -> str:
     """``Dr. Ada`` has none."""
-    return "" if " " in path.suffix else path.suffix
+    stem, _, ending = name.rpartition(".")
+    return f".{ending}" if stem and ending and " " not in ending else ""
 
 
-def _is_folder(path: Path) -> bool:
-    return os.path.isdir(path)  # noqa: PTH112 (Path.is_dir raises where access is denied)
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:  # A link to itself, or to a forbidden place.
+        return False
 
 
 def _nested(one: Path, other: Path) -> bool:
     return one.is_relative_to(other) or other.is_relative_to(one)
 
 
-def _holds_image(path: Path) -> bool:
+def _content(path: Path) -> Format | None:
     try:
-        if path.exists() and not path.is_file():  # a link to nothing goes on, to be reported
-            return False
-        with path.open("rb") as file:
-            kind = format_of(file)
+        with open_file(path) as file:
+            return format_of(file)
+    except ImageError:
+        return None
     except OSError:
-        return True  # it may, and reading it will say what is wrong
-    # Cameras' raw files (.dng, .nef, .cr2) start like a TIFF, but cannot be read as one.
-    return kind is not None and not (kind.name == "TIFF" and _suffix(path))
+        return PHOTOS[0]  # It may be a photo, and reading it will say what is wrong.

@@ -1,12 +1,8 @@
-"""The image formats that are read, known by their first bytes."""
+"""The kinds of file that hold pictures, known by their first bytes."""
 
 import re
 from dataclasses import dataclass
-from importlib import import_module
-from typing import IO, TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from PIL.Image import Image
+from typing import IO
 
 
 @dataclass(frozen=True)
@@ -15,38 +11,50 @@ class Format:
     suffixes: str
     signature: bytes
     """A regular expression."""
-    reader: str
-    """Its Pillow plugin's class."""
-
-    def open(self, file: IO[bytes]) -> "Image":
-        """Read the header.
-
-        Unlike ``Image.open``, this imports one plugin only, registers nothing, and leaves the limit
-        on pixels to the caller, so that Pillow's global settings can stay as they are.
-        """
-        module, _, name = self.reader.rpartition(".")
-        image: Image = getattr(import_module(module), name)(file)
-        return image
 
 
-FORMATS = (
-    Format(
-        "JPEG", ".jpg .jpeg .jpe .jfif .mpo", rb"\xff\xd8\xff", "PIL.JpegImagePlugin.JpegImageFile"
-    ),
-    Format("PNG", ".png", rb"\x89PNG", "PIL.PngImagePlugin.PngImageFile"),
-    Format("GIF", ".gif", rb"GIF8[79]a", "PIL.GifImagePlugin.GifImageFile"),
-    Format("BMP", ".bmp", rb"BM.{13}\0\0\0", "PIL.BmpImagePlugin.BmpImageFile"),
-    Format("PGM", ".pgm .ppm .pbm .pnm", rb"P[1-6]\s+[#\d]", "PIL.PpmImagePlugin.PpmImageFile"),
-    Format("TIFF", ".tif .tiff", rb"II[*+]\0|MM\0[*+]", "PIL.TiffImagePlugin.TiffImageFile"),
-    Format("WebP", ".webp", rb"RIFF....WEBP", "PIL.WebPImagePlugin.WebPImageFile"),
-    Format("AVIF", ".avif", rb"....ftyp(....)*avi[fs]", "PIL.AvifImagePlugin.AvifImageFile"),
-    Format("HEIC", ".heic .heif .hif", rb"....ftyp(hei[cxms]|mif1)", "pi_heif.HeifImageFile"),
+RAW = Format(
+    "camera raw",
+    ".3fr .arw .cr2 .cr3 .crw .dcr .dng .erf .fff .iiq .kdc .mef .mos .mrw .nef .nrw .orf .pef "
+    ".raf .rw2 .rwl .sr2 .srf .srw",
+    rb"II\*\0....CR|IIR[OS]|MMOR|IIU\0|II....HEAPCCDR|FUJIFILM|\0MRM|....ftypcrx ",
 )
-SUFFIXES = frozenset(suffix for kind in FORMATS for suffix in kind.suffixes.split())
+"""Most others start like a TIFF, and `decoders.is_raw` tells them apart."""
+
+PHOTOS = (
+    Format("JPEG", ".jpg .jpeg .jpe .jfif .mpo", rb"\xff\xd8\xff"),
+    Format("PNG", ".png", rb"\x89PNG"),
+    Format("GIF", ".gif", rb"GIF8[79]a"),
+    Format("BMP", ".bmp", rb"BM.{13}\0\0\0"),
+    Format("PGM", ".pgm .ppm .pbm .pnm", rb"P[1-6]\s+[#\d]"),
+    RAW,
+    Format("TIFF", ".tif .tiff", rb"II[*+]\0|MM\0[*+]"),
+    Format("WebP", ".webp", rb"RIFF....WEBP"),
+    Format("AVIF", ".avif .avifs", rb"....ftyp(....){0,9}avi[fs]"),
+    Format("HEIC", ".heic .heics .heif .heifs .hif", rb"....ftyp(he[iv][cxms]|mif1|msf1)"),
+    Format("JPEG 2000", ".jp2 .j2k .j2c .jpc .jpf .jpx", rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51"),
+    Format("PSD", ".psd", rb"8BPS\0\x01"),
+)
+VIDEO = Format(
+    "video",
+    ".3g2 .3gp .asf .avi .dv .flv .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf .ogv .vob .webm "
+    ".wmv .y4m .h264 .h265 .hevc",
+    rb"....(ftyp(?!M4[ABP])|moov|mdat)|RIFF....AVI |\x1aE\xdf\xa3|\0\0\x01\xba|FLV\x01"
+    rb"|(....)?G[\0\x40\x1f].{186}(....)?G[\0-\x1f\x40-\x5f]",
+)
+UNREAD = Format(
+    "JPEG XL or another format that is not read",
+    ".bpg .dcm .dds .djvu .exr .flif .hdp .hdr .jls .jxl .jxr .pcd .pct .pcx .pict .psb .qoi "
+    ".ras .raw .sgi .tga .wdp .x3f .xcf",
+    rb"\xff\x0a|\0\0\0\x0cJXL |II\xbc\x01|qoif|FOVb|v/1\x01|gimp xcf",
+)
+
+FORMATS = (*PHOTOS, VIDEO, UNREAD)
+BY_SUFFIX = {suffix: kind for kind in FORMATS for suffix in kind.suffixes.split()}
 
 
 def format_of(file: IO[bytes]) -> Format | None:
     """The format of an open file, whatever its name says. The file is left at its start."""
-    start = file.read(48)
+    start = file.read(200)
     file.seek(0)
     return next((kind for kind in FORMATS if re.match(kind.signature, start, re.DOTALL)), None)

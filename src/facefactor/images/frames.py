@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -14,6 +14,7 @@ from facefactor.errors import DataError, ImageError
 from facefactor.images.face import shrink, to_grey
 from facefactor.images.folders import image_files
 from facefactor.images.reading import read_reduced
+from facefactor.images.video import read_video
 from facefactor.linalg.arrays import Array
 
 MAX_FRAMES = 2_000
@@ -66,6 +67,8 @@ def read_frames(
         for name, origin, image in found
         if name not in kept
     ]
+    if problems and not found and not path.is_dir():
+        raise DataError(problems[0])
     if len(kept) < 2:
         cause = f" ({problems[0]})" if problems else ""
         raise DataError(f"{path}: expected 2 or more pictures of one size, got {len(kept)}{cause}")
@@ -91,25 +94,11 @@ def _photos(
 
 
 def _video(path: Path, every: int, problems: list[str]) -> Iterator[tuple[str, Path, Array]]:
-    if not path.is_file():
-        raise DataError(f"{path}: expected a folder or a video file")
-    # Given a name, FFmpeg would also take it for an address or a pattern of names.
-    with path.open("rb") as file:
-        capture = cv2.VideoCapture(file, cv2.CAP_FFMPEG, [])  # type: ignore[call-overload]
-        try:
-            if not capture.isOpened():
-                raise DataError(f"{path}: not a video that can be read")
-            for number in count():
-                read, frame = capture.read()
-                if not read:
-                    break
-                if number % every == 0:
-                    yield f"{number + 1:05}", path, cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)
-            # The header's count can be an estimate, so only a clear shortfall counts.
-            if number < 0.9 * (stated := capture.get(cv2.CAP_PROP_FRAME_COUNT)) - 1:
-                problems.append(f"{path}: unreadable after {number} of {stated:.0f} frames")
-        finally:
-            capture.release()
+    try:
+        for number, frame in islice(enumerate(read_video(path), 1), 0, None, every):
+            yield f"{number:05}", path, frame.pixels()
+    except ImageError as error:
+        problems.append(str(error))
 
 
 def _prepare(image: Array, max_side: int | None, colour: bool) -> Array:

@@ -1,21 +1,19 @@
-"""Any picture, from a file or from memory, as an upright uint8 array."""
+"""Any photo, from a file or from memory, as an upright uint8 array."""
 
-import io
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import IO, TypeAlias
+from contextlib import suppress
+from pathlib import PurePath
+from typing import IO, BinaryIO, cast
 
 import numpy as np
 from PIL import ExifTags, Image
 
 from facefactor.errors import ImageError
-from facefactor.images.formats import FORMATS, format_of
+from facefactor.images import decoders
+from facefactor.images.formats import BY_SUFFIX, PHOTOS, RAW, UNREAD, VIDEO, Format, format_of
+from facefactor.images.sources import Source as Source
+from facefactor.images.sources import blaming, open_file, path_of
+from facefactor.images.sources import describe as describe
 from facefactor.linalg.arrays import Array
-
-Source: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | Array
-"""A path, a file's bytes, a Pillow image, or an array (rows, cols) or RGB(A) (rows, cols, 3|4)."""
 
 MAX_PIXELS = 64_300_000
 """The most that is ever decoded: a 64-megapixel camera's 9248 × 6944."""
@@ -47,61 +45,63 @@ def read_reduced(source: Source, side: int | None) -> tuple[Array, tuple[int, in
 
     The longer side keeps at least ``side`` pixels, if it has them.
     """
-    with _blaming(source):
+    with blaming(source):
         if isinstance(source, np.ndarray):
             pixels = _from_array(source)
         elif isinstance(source, Image.Image):
             pixels = _from_pillow(source)
         else:
-            with _open(source) as file:
-                return _decode(file, side)
+            with open_file(source) as file:
+                kind = _photo_format(file, path_of(source) or "")
+                return _develop(file, side) if kind is RAW else _decode(kind, file, side)
     return pixels, pixels.shape[:2]
 
 
-def describe(source: Source) -> str:
-    """What to call a source in a message."""
-    if isinstance(source, str | os.PathLike):
-        return os.fspath(source)
-    return str(getattr(source, "filename", "") or "the image")
-
-
-@contextmanager
-def _blaming(source: Source) -> Iterator[None]:
-    try:
-        yield
-    except ImageError as error:
-        raise ImageError(f"{describe(source)}: {error}") from None
-    except Exception as error:  # on damaged data, decoders raise almost any type
-        cause = getattr(error, "strerror", None) or f"damaged or unreadable image ({error})"
-        raise ImageError(f"{describe(source)}: {' '.join(cause.split())}") from error
-
-
-def _open(source: str | os.PathLike[str] | bytes) -> IO[bytes]:
-    if isinstance(source, bytes):
-        return io.BytesIO(source)
-    if not isinstance(source, str | os.PathLike):
-        raise ImageError(
-            f"expected a path, bytes, an image or an array, got {type(source).__name__}"
-        )
-    path = Path(source)
-    if path.is_fifo() or path.is_char_device():  # reading could wait for ever
-        raise ImageError("not a regular file")
-    return path.open("rb")
-
-
-def _decode(file: IO[bytes], side: int | None) -> tuple[Array, tuple[int, int]]:
-    kind = format_of(file)
+def _photo_format(file: IO[bytes], name: str) -> Format:
+    kind, by_name = format_of(file), BY_SUFFIX.get(PurePath(name).suffix.lower())
+    if kind is VIDEO:
+        raise ImageError("expected a photo, got a video")
+    if kind is UNREAD or (kind is None and by_name is UNREAD):
+        raise ImageError(f"{UNREAD.name}; save it as JPEG or PNG")
     if kind is None:
-        known = ", ".join(kind.name for kind in FORMATS)
+        known = ", ".join(kind.name for kind in PHOTOS)
         raise ImageError(f"not an image ({known})" if file.read(1) else "the file is empty")
-    image = kind.open(file)
-    width, height = size = image.size
+    return RAW if kind.name == "TIFF" and (by_name is RAW or decoders.is_raw(file)) else kind
+
+
+def _check_size(kind: Format, width: int, height: int) -> None:
     limit = MAX_JPEG_PIXELS if kind.name == "JPEG" else MAX_PIXELS
     if width * height > limit:
         raise ImageError(
             f"{width} × {height} pixels is over the limit of {limit // 10**6} megapixels "
             f"for {kind.name}"
         )
+
+
+def _develop(file: IO[bytes], side: int | None) -> tuple[Array, tuple[int, int]]:
+    """A raw file's sensor data, under the camera's own white balance."""
+    import rawpy
+    from threadpoolctl import threadpool_limits
+
+    try:
+        # OpenMP's threads would outlive the call, and hang a child that is forked later.
+        with threadpool_limits(1, "openmp"), rawpy.RawPy() as raw:
+            raw.open_buffer(cast(BinaryIO, file))
+            rows, cols, sideways = raw.sizes.height, raw.sizes.width, raw.sizes.flip & 4
+            _check_size(RAW, cols, rows)
+            half = side is not None and max(rows, cols) >= 2 * side
+            pixels = _from_array(raw.postprocess(use_camera_wb=True, half_size=half))
+    except rawpy.LibRawError:
+        raise ImageError("a raw file that is damaged, or of a kind that is not read") from None
+    if not half:
+        return pixels, pixels.shape[:2]
+    return pixels, (cols, rows) if sideways else (rows, cols)
+
+
+def _decode(kind: Format, file: IO[bytes], side: int | None) -> tuple[Array, tuple[int, int]]:
+    image = decoders.open_image(kind, file)
+    width, height = size = image.size
+    _check_size(kind, width, height)
     if kind.name == "JPEG":
         shrink = max(max(size) // (side or max(size)), 1 if width * height <= MAX_PIXELS else 2)
         image.draft(None, (max(1, width // shrink), max(1, height // shrink)))
@@ -114,6 +114,7 @@ def _decode(file: IO[bytes], side: int | None) -> tuple[Array, tuple[int, int]]:
 
 def _from_pillow(image: Image.Image) -> Array:
     _load(image)  # first, because loading turns a TIFF upright and drops its orientation
+    negative = decoders.is_negative(image)
     if turn := _orientation(image):
         image = image.transpose(UPRIGHT[turn])
     if image.mode[0] not in "IF":  # convert() would clip these deep modes
@@ -121,7 +122,8 @@ def _from_pillow(image: Image.Image) -> Array:
             image = image.convert("RGBA")
         elif image.mode not in ("L", "RGB"):
             image = image.convert("RGB")
-    return _from_array(np.asarray(image))
+    pixels = _from_array(np.asarray(image))
+    return 255 - pixels if negative else pixels
 
 
 def _load(image: Image.Image) -> None:
@@ -136,7 +138,11 @@ def _load(image: Image.Image) -> None:
 
 def _orientation(image: Image.Image) -> int | None:
     with suppress(Exception):  # garbled EXIF is no reason to refuse good pixels
-        if (turn := image.getexif().get(ExifTags.Base.Orientation)) in UPRIGHT:
+        tags = image.getexif()
+        if image.format == "AVIF":  # Its container says how to turn it, whatever stale XMP says.
+            tags = Image.Exif()
+            tags.load(image.info.get("exif", b""))
+        if (turn := tags.get(ExifTags.Base.Orientation)) in UPRIGHT:
             return int(turn)
     return None
 

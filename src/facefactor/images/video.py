@@ -1,0 +1,182 @@
+"""A video file as upright frames with their true times."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import PurePath
+from types import SimpleNamespace
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+
+from facefactor.errors import ImageError
+from facefactor.images.formats import BY_SUFFIX, VIDEO, format_of
+from facefactor.images.reading import MAX_PIXELS
+from facefactor.images.sources import Source, blaming, open_file, path_of
+from facefactor.linalg.arrays import Array
+from facefactor.linalg.parallel import cores
+
+if TYPE_CHECKING:
+    from av import VideoFrame, VideoStream
+    from av.container import InputContainer
+    from av.video.reformatter import VideoReformatter
+
+SELF_CONTAINED = {
+    "format_whitelist": "mov,matroska,avi,asf,flv,mpeg,mpegts,mpegvideo,ogg,mxf,dv,gif,apng,"
+    "yuv4mpegpipe,h264,hevc,m4v,mjpeg,ivf,nut,rm",
+    "protocol_whitelist": "none",
+}
+"""FFmpeg's options that keep a playlist from making it open other files or addresses."""
+
+
+@dataclass(frozen=True)
+class Display:
+    """How a stream's stored frames are to be shown."""
+
+    transposed: bool
+    flips: tuple[bool, bool]
+    """Whether the rows, and the columns, are then reversed."""
+    aspect: float
+    """A stored pixel's width over its height."""
+    reformatter: "VideoReformatter"
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """A decoded frame. Turning it into RGB costs as much again, so that waits until it is asked."""
+
+    time: float
+    """Seconds from the start of the file, as a player shows them."""
+    stored: "VideoFrame"
+    display: Display
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The upright (rows, cols)."""
+        rows, cols = self.stored.height, round(self.stored.width * self.display.aspect)
+        return (cols, rows) if self.display.transposed else (rows, cols)
+
+    def pixels(self) -> Array:
+        """The upright picture as RGB uint8. A video's frames share one converter."""
+        rows, cols = self.shape[::-1] if self.display.transposed else self.shape
+        rgb = self.display.reformatter.reformat(self.stored, cols, rows, "rgb24", threads=1)
+        pixels: Array = rgb.to_ndarray()
+        if self.display.transposed:
+            pixels = cv2.transpose(pixels)
+        for axis in np.flatnonzero(self.display.flips):
+            pixels = cv2.flip(pixels, int(axis))
+        return np.ascontiguousarray(pixels)
+
+
+def is_video(source: Source) -> bool:
+    """Whether a path or a file's bytes is a video: by its content, or failing that by its name.
+
+    An open file is used up unless it is seekable, so pass it through `in_memory` first.
+    """
+    try:
+        with open_file(source) as file:
+            kind = format_of(file)
+    except (OSError, ValueError):
+        return False  # Reading it as a photo will say what is wrong.
+    return (kind or BY_SUFFIX.get(PurePath(path_of(source) or "").suffix.lower())) is VIDEO
+
+
+def read_video(source: Source) -> Iterator[Frame]:
+    """Every frame, in order.
+
+    A damaged file gives the frames that can be read, and then raises `ImageError`.
+    """
+    with blaming(source, "not a video that can be read"), open_video(source) as (file, stream):
+        rate = stream.guessed_rate or 25
+        origin = (file.start_time or 0) / 1e6
+        display, time = None, None
+        for stored in _decode(file, stream):
+            display = display or _display(stream, stored)
+            # Bare streams have no clock, and that of joined recordings starts again.
+            following = 0.0 if time is None else time + 1 / float(rate)
+            if stored.time is not None and time is not None and stored.time - origin < time - 1:
+                origin = stored.time - following
+            time = following if stored.time is None else max(stored.time - origin, time or 0.0)
+            yield Frame(time, stored, display)
+
+
+def duration(source: Source) -> float | None:
+    """The seconds that the header promises, if it can be read and says."""
+    try:
+        with blaming(source), open_video(source) as (file, _):
+            return file.duration / 1e6 if file.duration else None
+    except ImageError:
+        return None
+
+
+@contextmanager
+def open_video(source: Source) -> Iterator[tuple["InputContainer", "VideoStream"]]:
+    """The container and its main picture stream."""
+    import av
+
+    with ExitStack() as stack:
+        file = stack.enter_context(open_file(source))
+        # Given a name, FFmpeg would also take it for an address or a pattern of names.
+        nameless = SimpleNamespace(read=file.read, seek=file.seek, tell=file.tell)
+        container = stack.enter_context(
+            av.open(nameless, "r", container_options=SELF_CONTAINED, metadata_errors="ignore")
+        )
+        stream = container.streams.best("video")
+        if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
+            raise ImageError("holds no video that can be read")
+        codec = stream.codec_context
+        if codec.width * codec.height > MAX_PIXELS:
+            raise ImageError(f"frames over the limit of {MAX_PIXELS // 10**6} megapixels")
+        codec.options = {"max_pixels": str(MAX_PIXELS)}  # The size can change on the way.
+        codec.thread_count, codec.thread_type = min(cores(), 16), "AUTO"
+        yield container, stream
+
+
+def _decode(file: "InputContainer", stream: "VideoStream") -> Iterator["VideoFrame"]:
+    import av
+
+    reached, pause, last, damage = 0.0, 0.0, None, None
+    # Sound counts towards the end too, because the header's duration covers every stream.
+    for packet in file.demux():
+        if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
+            end = float((stamp + (packet.duration or 0)) * packet.time_base)
+            reached, pause = max(reached, end), max(pause, end - reached if reached else 0)
+        if packet.stream is not stream:
+            continue
+        try:
+            frames = stream.decode(packet)
+        except av.InvalidDataError:
+            # A recording may begin between two key frames, which is no damage.
+            damage = last if damage is None else damage
+            continue
+        for frame in frames:
+            last = frame.time or 0.0
+            yield frame
+    if last is None:
+        raise ImageError("holds no video that can be read")
+    if reached + pause + 0.3 < 0.99 * (promised := _promised(file, stream)):
+        raise ImageError(f"cut short after {reached:.1f} of {promised:.1f} seconds")
+    if damage is not None:
+        raise ImageError(f"some frames after {damage:.1f} seconds are damaged")
+
+
+def _promised(file: "InputContainer", stream: "VideoStream") -> float:
+    """The seconds that the header states. For other formats FFmpeg only guesses."""
+    name = file.format.name.split(",")[0]
+    if name == "avi":  # FFmpeg scales its duration down to what is left of the file.
+        return float(stream.frames * (stream.time_base or 0))
+    return (file.duration or 0) / 1e6 if name in ("mov", "matroska", "flv") else 0.0
+
+
+def _display(stream: "VideoStream", first: "VideoFrame") -> Display:
+    from av.video.reformatter import VideoReformatter
+
+    side_data = first.side_data.get("DISPLAYMATRIX")
+    matrix = np.frombuffer(bytes(side_data), np.int32).reshape(3, 3) if side_data else np.eye(3)
+    # The matrix takes a stored (x, y) to the shown (ax + cy, bx + dy).
+    (a, b), (c, d) = matrix[:2, :2].tolist()
+    transposed = abs(b) > abs(a)
+    flips = (b < 0, c < 0) if transposed else (d < 0, a < 0)
+    aspect = float(stream.sample_aspect_ratio or 1)
+    return Display(transposed, flips, aspect if 1 / 4 <= aspect <= 4 else 1, VideoReformatter())
