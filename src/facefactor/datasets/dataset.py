@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import Self
@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 
 from facefactor.datasets.archives import read_archive
 from facefactor.datasets.lists import read_list
+from facefactor.datasets.patterns import read_fields
 from facefactor.errors import DataError, ImageError
 from facefactor.images.face import MAX_SIDE, resize, shrink, to_grey
 from facefactor.images.folders import named_files
@@ -23,6 +24,10 @@ from facefactor.linalg.arrays import Array, blocks
 from facefactor.linalg.parallel import parallel_map
 from facefactor.progress import Progress, silent
 
+Entry = tuple[str, str, Source]
+"""An image's name, its label and where to read it."""
+
+LISTS = ".csv", ".tsv", ".txt"
 BATCH = 32
 NOT_A_FACE = re.compile(r"yaleB\d+_P\d\d(_Ambient\.\w+|.*\.bad)")
 """Yale B comes with unlit frames and damaged files, which no protocol uses."""
@@ -40,6 +45,8 @@ class Dataset:
     """Each image at its own size and colour."""
     skipped: Sequence[str] = ()
     """Why each unreadable file was left out."""
+    origin: Path | None = None
+    """The folder or file that they were loaded from."""
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -48,11 +55,31 @@ class Dataset:
     @classmethod
     def of(cls, images: ArrayLike, labels: ArrayLike) -> Self:
         """Take a stack (n, rows, cols) or (n, rows, cols, 3), and a label for each image."""
+        if isinstance(images, Sequence):
+            for i, image in enumerate(images):
+                if np.shape(image) != np.shape(images[0]):
+                    raise DataError(
+                        f"images[{i}] has shape {np.shape(image)}, but images[0] has "
+                        f"{np.shape(images[0])}; resize them to one shape."
+                    )
         [stack], text = _eight_bits([np.asarray(images)]), np.ravel(labels).astype(str)
         if len(stack) != len(text):
             raise DataError(f"Got {len(stack)} images but {len(text)} labels.")
         grey = stack if stack.ndim == 3 else np.stack([to_grey(image) for image in stack])
         return cls(grey, text, [f"images[{i}]" for i in range(len(stack))], list(stack))
+
+    def take(self, indices: Array) -> Self:
+        """The images at these indices, or where this mask is true."""
+        chosen = np.arange(len(self.images))[indices]
+        if np.array_equal(chosen, np.arange(len(self.images))):
+            return self
+        return replace(
+            self,
+            images=self.images[chosen],
+            labels=self.labels[chosen],
+            names=[self.names[i] for i in chosen],
+            originals=[self.originals[i] for i in chosen if self.originals],
+        )
 
 
 def load_images(
@@ -71,23 +98,33 @@ def load_images(
     `ImageError`, or with ``skip_bad`` is listed in ``skipped``.
     """
     path = Path(data)
-    entries: Sequence[tuple[str, str, Source]]
-    if path.is_dir():
-        entries = _read_folder(path, pattern)
-    elif not path.is_file():
-        raise DataError(f"{path}: no such folder or file")
-    elif path.suffix.lower() in (".npz", ".mat"):
-        keys, stacks, texts = zip(*read_archive(path, shape), strict=True)
-        entries = [
-            (f"{key}[{i}]", text[i], image)
-            for key, stack, text in zip(keys, _eight_bits(stacks, path), texts, strict=True)
-            for i, image in enumerate(stack)
-        ]
-    elif path.suffix.lower() in (".csv", ".tsv", ".txt"):
-        entries = read_list(path)
-    else:
-        raise DataError(f"{path}: expected a folder, or a .csv, .npz or .mat file")
+    return read_images(path, list_images(path, pattern, shape), shape, skip_bad, progress)
 
+
+def list_images(path: Path, pattern: str | None, shape: tuple[int, int] | None) -> Sequence[Entry]:
+    if path.is_dir():
+        return _read_folder(path, pattern)
+    if not path.is_file():
+        raise DataError(f"{path}: no such folder or file")
+    if path.suffix.lower() in LISTS:
+        return read_list(path)
+    if path.suffix.lower() not in (".npz", ".mat"):
+        raise DataError(f"{path}: expected a folder, or a .csv, .npz or .mat file")
+    keys, stacks, texts = zip(*read_archive(path, shape), strict=True)
+    return [
+        (f"{key}[{i}]", text[i], image)
+        for key, stack, text in zip(keys, _eight_bits(stacks, path), texts, strict=True)
+        for i, image in enumerate(stack)
+    ]
+
+
+def read_images(
+    path: Path,
+    entries: Sequence[Entry],
+    shape: tuple[int, int] | None,
+    skip_bad: bool,
+    progress: Progress,
+) -> Dataset:
     kept, skipped = [], []
     batches = ([entry[2] for entry in entries[part]] for part in blocks(len(entries), 1, BATCH))
     read = chain.from_iterable(parallel_map(_read_batch, batches, shared=shape))
@@ -105,7 +142,7 @@ def load_images(
     images, labels, names, originals = zip(*kept, strict=True)
     shape = Counter(image.shape for image in images).most_common(1)[0][0]
     stack = np.stack([resize(image, shape) for image in images])
-    return Dataset(stack, np.array(labels), names, originals, skipped)
+    return Dataset(stack, np.array(labels), names, originals, skipped, path)
 
 
 def read_grey(source: Source, shape: tuple[int, int] | None) -> Array:
@@ -138,11 +175,9 @@ def _read_folder(folder: Path, pattern: str | None) -> list[tuple[str, str, Path
 def _label(name: str, pattern: str) -> str:
     if pattern.count("{label}") != 1:
         raise DataError(f"Expected a pattern with one {{label}}, as in '{{label}}_*': {pattern}")
-    glob = re.escape(pattern).replace(r"\*", "[^/]*").replace(r"\?", "[^/]")
-    found = re.search(r"(?:^|/)" + glob.replace(r"\{label\}", "([^/]+)") + "$", name, re.IGNORECASE)
-    if not found:
+    if not (fields := read_fields(name, pattern)):
         raise DataError(f"{name}: does not match the pattern {pattern}")
-    return found[1]
+    return dict(fields)["label"]
 
 
 def _eight_bits(stacks: Sequence[Array], origin: object = "images") -> list[Array]:
@@ -161,7 +196,7 @@ def _eight_bits(stacks: Sequence[Array], origin: object = "images") -> list[Arra
         white = next((top for top in (1, 255, 65535) if top / 2 < white <= top), white)
     converted = []
     for stack in stacks:
-        tall = np.concatenate(stack)
+        tall = stack.reshape(-1, *stack.shape[2:])
         if stack.dtype != np.uint8:
             tall = np.subtract(tall, black, dtype=np.float32) / (float(white - black) or 1)
         try:

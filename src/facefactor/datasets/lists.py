@@ -1,32 +1,39 @@
-"""A CSV list of paths and labels, as a spreadsheet saves it."""
+"""CSV files with a row for each image, as a spreadsheet saves them."""
 
 import csv
 import io
+import unicodedata
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from facefactor.errors import DataError
+from facefactor.linalg.arrays import Array
 
 PATHS = ("path", "filepath", "imagepath", "file", "filename", "image", "photo")
 LABELS = ("label", "class", "person", "subject", "identity", "name")
+DELIMITERS = ",;\t|"
 
 Rows = list[tuple[int, list[str]]]
+"""Each row's line number and cells."""
 
 
 def read_list(path: Path) -> list[tuple[str, str, Path]]:
     """Each row's path as written, its label, and its file, found from the list's own folder.
 
-    Rows above the header and empty rows are passed over. Without a header, every row is a path
-    and then a label, as in OpenCV's face recognition tutorial.
+    Without a header, every row is a path and then a label, as in OpenCV's face recognition
+    tutorial.
     """
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-        rows = _paths_and_labels([_rows(text, delimiter) for delimiter in ",;\t|"])
-    except UnicodeDecodeError:
-        raise DataError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8'") from None
-    except csv.Error as error:
-        raise DataError(f"{path}: {error}") from None
-    if rows is None:
-        raise DataError(f"{path}: expected a header with the columns 'path' and 'label'")
+    text = read_text(path)
+    if found := _under_header(path, text, PATHS, LABELS):
+        header, rows = found
+        at = _column(header, PATHS), _column(header, LABELS)
+        rows = [(line, [cells[i] for i in at]) for line, cells in rows]
+    else:
+        bare = (rows for rows in _readings(path, text) if {len(row) for _, row in rows} == {2})
+        if not (rows := next((rows for rows in bare if Path(rows[0][1][0]).suffix), [])):
+            raise DataError(f"{path}: expected a header with the columns 'path' and 'label'")
     entries = []
     for line, (name, label) in rows:
         if not (name and label):
@@ -36,25 +43,98 @@ def read_list(path: Path) -> list[tuple[str, str, Path]]:
     return entries
 
 
-def _rows(text: str, delimiter: str) -> Rows:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    rows = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
-    return [(line, cells) for line, cells in rows if any(cells)]
+def read_column(path: Path, column: str, names: Sequence[str]) -> list[str]:
+    """What a column says of each named image, which is empty for one that has no row."""
+    found = _under_header(path, read_text(path), PATHS, [_title(column)])
+    if not found:
+        raise DataError(f"{path}: expected a header with the columns 'path' and {column!r}")
+    at = _column(found[0], [_title(column)])
+    return [row[1][at] if row else "" for row in _rows_of(path, *found, names)]
 
 
-def _paths_and_labels(readings: list[Rows]) -> Rows | None:
-    """The two columns, from whichever reading of the file has them."""
-    for rows in readings:
+def read_features(path: Path, names: Sequence[str]) -> Array:
+    """(images, features): each named image's numbers, from every titled column but its label."""
+    found = _under_header(path, read_text(path), PATHS)
+    if not found:
+        raise DataError(f"{path}: expected a header with the column 'path', and one per feature")
+    header, table = found[0], []
+    columns = [i for i, cell in enumerate(header) if cell and _title(cell) not in PATHS + LABELS]
+    for name, row in zip(names, _rows_of(path, *found, names), strict=True):
+        if row is None:
+            raise DataError(f"{path}: there is no row for {name}")
+        try:
+            table.append(np.array([float(row[1][i]) for i in columns]))
+        except ValueError as error:
+            raise DataError(
+                f"{path}, line {row[0]}: expected plain numbers, with a point for decimals ({error})"
+            ) from None
+    return np.array(table)
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise DataError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+
+
+def _readings(path: Path, text: str) -> Iterator[Rows]:
+    """The rows that are not empty, as each delimiter would split them."""
+    for delimiter in DELIMITERS:
+        if delimiter in text:
+            reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+            try:
+                rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+            except csv.Error as error:
+                raise DataError(f"{path}: {error}") from None
+            yield [(line, cells) for line, cells in rows if any(cells)]
+
+
+def _under_header(path: Path, text: str, *wanted: Sequence[str]) -> tuple[list[str], Rows] | None:
+    """The first row that has a title of each kind wanted, and the rows below it, at its width."""
+    for rows in _readings(path, text):
         for start, (_, header) in enumerate(rows):
-            titles = ["".join(filter(str.isalpha, cell.lower())) for cell in header]
-            columns = [[titles.index(t) for t in known if t in titles] for known in (PATHS, LABELS)]
-            if all(columns):
-                return [
-                    (line, [cells[at[0]] if at[0] < len(cells) else "" for at in columns])
+            titles = set(map(_title, header))
+            if len(header) > 1 and all(titles.intersection(kind) for kind in wanted):
+                return header, [
+                    (line, cells + [""] * (len(header) - len(cells)))
                     for line, cells in rows[start + 1 :]
                     if cells != header
                 ]
-    for rows in readings:
-        if rows and all(len(cells) == 2 for _, cells in rows) and Path(rows[0][1][0]).suffix:
-            return rows
     return None
+
+
+def _title(cell: str) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFC", cell).lower()))
+
+
+def _column(header: list[str], known: Sequence[str]) -> int:
+    titles = list(map(_title, header))
+    return next(titles.index(title) for title in known if title in titles)
+
+
+def _rows_of(
+    path: Path, header: list[str], rows: Rows, names: Sequence[str]
+) -> Iterator[tuple[int, list[str]] | None]:
+    """Each name's row. A table may write its paths from a folder further up, or further down."""
+    at = _column(header, PATHS)
+    whole: dict[str, Rows] = {}
+    by_end: dict[str, Rows] = {}
+    for row in rows:
+        ends = _ends(row[1][at])
+        whole.setdefault(ends[0], []).append(row)
+        for end in ends:
+            by_end.setdefault(end, []).append(row)
+    for name in names:
+        ends = _ends(name)
+        shorter = (whole[end] for end in ends if end in whole)
+        found = whole.get(ends[0]) or by_end.get(ends[0]) or next(shorter, [])
+        if other := next((line for line, cells in found if cells != found[0][1]), None):
+            raise DataError(f"{path}: lines {found[0][0]} and {other} could both be {name}")
+        yield found[0] if found else None
+
+
+def _ends(name: str) -> list[str]:
+    """``a/b/c``, ``b/c`` and ``c``."""
+    parts = unicodedata.normalize("NFC", name).replace("\\", "/").split("/")
+    return ["/".join(parts[i:]) for i in range(len(parts))]

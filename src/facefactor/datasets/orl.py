@@ -21,8 +21,7 @@ MAX_BYTES = 20_000_000
 def fetch_orl(cache: str | os.PathLike[str] | None = None, *, url: str = URL) -> Path:
     """The folder of ORL's faces, downloaded from their owner unless a sound copy is cached.
 
-    ``cache`` is ``~/.cache/facefactor`` by default, or follows ``XDG_CACHE_HOME``. Nothing else
-    in this package downloads anything.
+    ``cache`` is ``~/.cache/facefactor`` by default, or follows ``XDG_CACHE_HOME``.
     """
     if cache is None:
         cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "facefactor")
