@@ -92,19 +92,14 @@ def test_a_search_chooses_within_the_gallery():
     assert guesses(result) == [search.predict(FACES.images[fold.probes]).tolist()]
 
 
-class Planted:
+def planted(probes, gallery):
     """Two classes; three known probes, of which one is wrong; two strangers."""
-
-    def settings(self, components):
-        return [None]
-
-    def match(self, split, m, most):
-        return np.array([[9.0, 0], [3, 0], [8, 1], [5, 0], [0, 2]]), 7
+    return np.array([[9.0, 0], [3, 0], [8, 1], [5, 0], [0, 2]])
 
 
 def test_figures_of_planted_scores():
     data = Dataset.of(FACES.images[::6][:7], list("abaabxy"))
-    found = evaluate(data, {"it": Planted()}, [Fold(np.arange(2), np.arange(2, 7))])
+    found = evaluate(data, {"it": planted}, [Fold(np.arange(2), np.arange(2, 7))])
     [record], [result] = found.summary(), found.results
     assert (record["rank1"], record["identified_at_1pct"]) == pytest.approx((2 / 3, 1 / 3))
     assert result.mean("open_set")[-1] == pytest.approx(2 / 3)

@@ -67,5 +67,5 @@ def test_predictions_hold_no_formula(evaluation):
 def test_a_plot_draws_on_the_axes_it_is_given(evaluation):
     ax = Figure().add_subplot()
     assert report.plot_sweep(evaluation, ax) is ax
-    expected = [[result.components, result.rank1] for result in evaluation.results]
+    expected = [[result.template_bytes, result.rank1] for result in evaluation.results]
     np.testing.assert_allclose(ax.lines[0].get_xydata(), expected)

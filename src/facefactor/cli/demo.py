@@ -9,7 +9,7 @@ from facefactor.cli.experiment import PICTURES, Output
 from facefactor.text import printable
 
 PEOPLE, PHOTOS = 30, 5
-METHODS = {"2dfa (the paper's method)": "gallery-2dfa", "multiview (the default)": "multiview"}
+METHODS = {"2dfa (the paper's method)": "gallery-2dfa", "multiview": "multiview"}
 
 
 @click.command()

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from facefactor.cli.console import SHARE, note, progress, reporting_errors
 from facefactor.cli.experiment import (
@@ -18,12 +19,14 @@ from facefactor.cli.experiment import (
     spare,
     write_page,
 )
+from facefactor.text import printable
 
 if TYPE_CHECKING:
     from facefactor.datasets import Dataset
-    from facefactor.evaluation import Fold
+    from facefactor.evaluation import Evaluation, Fold, Verification
 
 COUNT = click.IntRange(1, 1000)
+FOR_FOLDS = "folds", "random", "gallery", "probes", "strangers", "scheduler"
 
 
 @click.command()
@@ -35,11 +38,21 @@ COUNT = click.IntRange(1, 1000)
 @click.option("--gallery", metavar="GLOB", help="Enrol the images whose paths match: one fold.")
 @click.option("--probes", metavar="GLOB", help="With --gallery.  [default: all the others]")
 @click.option("--strangers", type=SHARE, metavar="SHARE", help="Hold this share of classes out.")
-@click.option("--seed", type=click.IntRange(0), default=0, help="For --random and --strangers.")
-@click.option("--cropped/--detect", default=True, help="Take whole images, or find the faces.")
-@click.option("--models", metavar="DIR", help="The models of the method deep.")
+@click.option("--train", metavar="DATA|SHARE", help="Fit on other images, or on a share of people.")
+@click.option("--train-pattern", metavar="GLOB", help="For --train DATA.  [default: --pattern]")
+@click.option("--pairs", type=click.Path(path_type=Path), help="Verify pairs, listed as in LFW.")
+@click.option("--by", metavar="PATTERN|COLUMN", help="Results by condition: '*_{pose}.png'.")
+@click.option("--seed", type=click.IntRange(0), default=0, help="For every random choice.")
+@click.option(
+    "--cropped/--detect",
+    default=None,
+    help="Take whole images, or find faces.  [default: --detect for pairs]",
+)
+@click.option("--models", metavar="DIR", help="The folder of weights for the method deep.")
 @click.option("--csv", "form", flag_value="csv", help="Print the table as CSV.")
 @click.option("--json", "form", flag_value="json", help="Print it as JSON, with the curves.")
+@click.option("--latex", "form", flag_value="latex", help="Print it as a booktabs table.")
+@click.option("--figures", type=click.Path(file_okay=False, path_type=Path), help="Save PDFs here.")
 @click.option("--report", type=Output(*PAGES), help="Write an HTML report with plots.")
 @click.option("--predictions", type=Output(".csv"), help="Write every probe's answer as CSV.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on Dask. Its workers see the images.")
@@ -54,69 +67,144 @@ def evaluate(data: Path, pattern: str | None, shape: tuple[int, int] | None, **g
     Methods; the first is the baseline of the paired tests:
       pca, 2dpca, 2dfa               the default three
       varimax, quartimax, promax     2DFA by its rotation; also unrotated
-      2dpca-unit, kernel-pca, lda
+      2dpca-unit, kernel-pca, lda, kernel-fisher, laplacianfaces, lbph
       gallery-2dfa, multiview, deep  what `enroll --method` builds
-      module:name                    any scikit-learn estimator or pipeline
+      mine.py:name, module:name      an estimator or a function of your own
+      features.csv, features.npy     a row of features for each image
 
     \b
     Examples:
       facefactor evaluate orl/ --components 2-20 --report orl.html
-      facefactor evaluate orl/ --method pca=20,39 --method multiview --strangers 0.5
-      facefactor evaluate coil20/ --pattern '{label}__*' --random 4 --csv
-      facefactor evaluate lfw/ --detect --gallery '*_0001.jpg'
+      facefactor evaluate orl/ --method pca=20,39 --method lda --train 0.5 --latex
+      facefactor evaluate coil20/ --pattern '{label}__*' --random 4 --by '*__{angle}.png'
+      facefactor evaluate lfw/ --detect --gallery '*_0001.jpg' --strangers 0.5
+      facefactor evaluate lfw/ --pairs pairs.txt --method deep
     """
-    from facefactor import evaluation
-    from facefactor.report import tables
+    from facefactor.evaluation import CopyWarning
 
+    train_on = _training(given["train"])
     methods, components = _methods(**given)
-    dataset = load(data, pattern, shape)
-    spare(given["predictions"], [data])
-    with warnings.catch_warnings(action="ignore", category=evaluation.CopyWarning):
-        found = evaluation.evaluate(
-            dataset,
-            methods,
-            _folds(dataset, **given),
-            components=components,
-            scheduler=given["scheduler"],
-            progress=progress,
-        )
+    tables = [*methods, (given["by"] or "").rpartition(":")[0]]
+    spare(given["predictions"], [data, given["pairs"], train_on, *map(Path, tables)])
+    if given["figures"]:
+        given["figures"].mkdir(exist_ok=True)
+    options = {"components": components, "by": given["by"], "progress": progress}
+    study = _verify if given["pairs"] else _identify
+    with warnings.catch_warnings(action="ignore", category=CopyWarning):
+        found = study(data, pattern, shape, train_on, methods, options, given)
+
+    written = _write_files(found, f"Evaluation of {data.resolve().name}", **given)
     for warning in found.warnings:
         note(f"Warning: {warning}")
-    if given["form"] == "csv":
-        tables.write_summary_csv(found, sys.stdout)
-    elif given["form"] == "json":
-        tables.write_json(found, sys.stdout)
-    else:
-        click.echo(tables.describe(found))
-        for table in tables.results_table(found), tables.mistakes_table(found):
-            if table.rows:
-                print_table(table)
-    if given["predictions"]:
-        with given["predictions"].open("w", encoding="utf-8", newline="") as file:
-            tables.write_predictions_csv(found, file)
-    if given["report"]:
-        from facefactor.report import evaluation_html
+    _print(found, given["form"])
+    for path in written:
+        note(f"Wrote {path}")
+    sys.exit(1 if found.data.skipped or (found.train and found.train.skipped) else 0)
 
-        write_page(given["report"], evaluation_html(found, f"Evaluation of {data.resolve().name}"))
-    sys.exit(1 if dataset.skipped else 0)
+
+def _identify(
+    path: Path,
+    pattern: str | None,
+    shape: tuple[int, int] | None,
+    train_on: Path | float | None,
+    methods: dict[str, Any],
+    options: dict[str, Any],
+    given: dict[str, Any],
+) -> "Evaluation":
+    from facefactor import evaluation
+
+    data, train = load(path, pattern, shape), None
+    if isinstance(train_on, float):
+        train, data = evaluation.split_people(data, train_on, given["seed"])
+    elif train_on:
+        train = load(train_on, given["train_pattern"] or pattern, data.shape)
+    folds, scheduler = _folds(data, **given), given["scheduler"]
+    return evaluation.evaluate(data, methods, folds, train=train, scheduler=scheduler, **options)
+
+
+def _verify(
+    path: Path,
+    pattern: str | None,
+    shape: tuple[int, int] | None,
+    train_on: Path | float | None,
+    methods: dict[str, Any],
+    options: dict[str, Any],
+    given: dict[str, Any],
+) -> "Verification":
+    from facefactor.datasets import load_pairs
+    from facefactor.evaluation import evaluate_pairs
+
+    source = click.get_current_context().get_parameter_source
+    if clash := [name for name in FOR_FOLDS if source(name) != ParameterSource.DEFAULT]:
+        raise click.UsageError(f"--pairs takes no --{clash[0]}.")
+    if isinstance(train_on, float):
+        raise click.UsageError("With --pairs, --train takes other images, not a share.")
+    pairs = load_pairs(
+        path, given["pairs"], pattern=pattern, shape=shape, skip_bad=True, progress=progress
+    )
+    for message in pairs.data.skipped:
+        note(f"Skipped {message}")
+    train = train_on and load(train_on, given["train_pattern"] or pattern, pairs.data.shape)
+    return evaluate_pairs(pairs, methods, train=train, **options)
+
+
+def _write_files(
+    found: "Evaluation | Verification",
+    title: str,
+    report: Path | None,
+    predictions: Path | None,
+    figures: Path | None,
+    **_: Any,
+) -> list[Path]:
+    from facefactor import report as reports
+
+    if predictions:
+        with predictions.open("w", encoding="utf-8", newline="") as file:
+            reports.write_predictions_csv(found, file)
+    if report:
+        write_page(report, reports.evaluation_html(found, title))
+    saved = reports.save_figures(found, figures) if figures else []
+    return [*filter(None, [predictions, report]), *saved]
+
+
+def _print(found: "Evaluation | Verification", form: str | None) -> None:
+    from facefactor import report
+    from facefactor.evaluation import Evaluation
+    from facefactor.report import tables
+
+    if form:
+        write = {"csv": report.write_summary_csv, "json": report.write_json}
+        write.get(form, report.write_latex)(found, sys.stdout)
+        return
+    click.echo(printable(tables.describe(found)))
+    for table in tables.result_tables(found):
+        print_table(table)
+    if isinstance(found, Evaluation) and (mistakes := tables.mistakes_table(found)).rows:
+        print_table(mistakes)
+
+
+def _training(word: str | None) -> Path | float | None:
+    if word and re.fullmatch(r"\d*\.\d+", word) and not Path(word).exists():
+        return float(word)
+    return Path(word) if word else None
 
 
 def _methods(
-    names: tuple[str, ...], components: str, cropped: bool, models: str | None, **_: Any
+    names: tuple[str, ...], components: str, cropped: bool | None, models: str | None, **given: Any
 ) -> tuple[dict[str, Any], dict[str, list[int]]]:
     from facefactor.evaluation import GalleryMethod
     from facefactor.evaluation.methods import DEFAULTS, GALLERIES, as_method
 
     methods = {}
     counts: dict[str, list[int]] = {}
-    for word in names or (DEFAULTS if cropped else ("gallery-2dfa", "multiview")):
+    for word in names or (("gallery-2dfa", "multiview") if cropped is False else DEFAULTS):
         name, _equals, own = word.partition("=")
         if name in GALLERIES:
             methods[name] = as_method(GalleryMethod(GALLERIES[name], cropped, models))
-        elif cropped:
-            methods[name] = as_method(name)
-        else:
+        elif cropped is False:
             raise click.UsageError(f"Only {', '.join(GALLERIES)} can find faces.")
+        else:
+            methods[name] = as_method(name, generic=bool(given["train"] or given["pairs"]))
         counts[name] = counts.get(name, []) + _counts(own or components)
     return methods, counts
 

@@ -1,5 +1,6 @@
 """What the commands on data sets share: their options, their loading and their tables."""
 
+import io
 import os
 import re
 import textwrap
@@ -73,22 +74,28 @@ def spare(output: Path | None, inputs: Iterable[object]) -> None:
 
 
 def print_table(table: "Table") -> None:
-    from rich.cells import cell_len
+    from rich.console import Console
+    from rich.table import Column
+    from rich.table import Table as Grid
 
-    rows = [[printable(cell) for cell in row] for row in (table.header, *table.rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    columns = (
+        Column(printable(title), justify="left" if i < table.text_columns else "right")
+        for i, title in enumerate(table.header)
+    )
+    grid = Grid(*columns, box=None, pad_edge=False)
+    for row in table.rows:
+        grid.add_row(*map(printable, row))
+    # Names are shown as they are, and never cut or wrapped to fit the terminal.
+    plain = Console(file=io.StringIO(), width=10**6, markup=False, emoji=False, color_system=None)
+    with plain.capture() as captured:
+        plain.print(grid)
     click.echo(f"\n{printable(table.title)}")
-    for row in rows:
-        gaps = (" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
-        cells = (
-            cell + gap if i < table.text_columns else gap + cell
-            for i, (cell, gap) in enumerate(zip(row, gaps, strict=True))
-        )
-        click.echo("  ".join(cells).rstrip())
+    for line in captured.get().splitlines():
+        click.echo(line.rstrip())
     if table.caption:
         click.echo(textwrap.fill(printable(table.caption), 80))
 
 
 def write_page(path: Path, html: str) -> None:
+    """Commands write their files first, as a reader such as `head` may cut the printing short."""
     path.write_text(html, encoding="utf-8")
-    note(f"Wrote {path}")

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from facefactor.cli.console import reporting_errors
+from facefactor.cli.console import note, reporting_errors
 from facefactor.cli.experiment import PAGES, Output, data_options, load, write_page
 
 ROTATIONS = click.Choice(["varimax", "quartimax", "promax"])
@@ -37,4 +37,5 @@ def explore(
     dataset = load(data, pattern, shape)
     found = evaluation.explore(dataset, **model)
     write_page(report, exploration_html(found, f"What is learnt from {data.resolve().name}"))
+    note(f"Wrote {report}")
     sys.exit(1 if dataset.skipped else 0)

@@ -29,6 +29,10 @@ def reproduce(data: Path, report: Path | None) -> None:
 
     with warnings.catch_warnings(action="ignore", category=evaluation.CopyWarning):
         found = evaluation.reproduce(data, progress=progress)
+    if report:
+        from facefactor.report import reproduction_html
+
+        write_page(report, reproduction_html(found))
     skipped = found.evaluation.data.skipped
     for message in skipped:
         note(f"Skipped {message}")
@@ -40,7 +44,5 @@ def reproduce(data: Path, report: Path | None) -> None:
     for table in tables.paper_tables(found):
         print_table(table)
     if report:
-        from facefactor.report import reproduction_html
-
-        write_page(report, reproduction_html(found))
+        note(f"Wrote {report}")
     sys.exit(1 if skipped else 0)

@@ -57,6 +57,11 @@ def similar(
     if not images:
         raise DataError("No query image could be read.")
     distances, found = evaluation.similar(dataset, list(images.values()), **search)
+    if sheet:
+        from facefactor.report.sheets import save, similar_sheet
+
+        save(similar_sheet(dataset, list(images.values()), found), sheet)
+        note(f"Wrote {sheet}")
     for path, row, indices in zip(images, distances.tolist(), found, strict=True):
         hits = [
             {"image": dataset.names[i], "label": dataset.labels[i], "distance": distance}
@@ -67,9 +72,4 @@ def similar(
         else:
             rows = [[hit["image"], hit["label"], f"{hit['distance']:.4g}"] for hit in hits]
             print_table(Table(path, ["Image", "Label", "Distance"], rows, text_columns=2))
-    if sheet:
-        from facefactor.report.sheets import save, similar_sheet
-
-        save(similar_sheet(dataset, list(images.values()), found), sheet)
-        note(f"Wrote {sheet}")
     sys.exit(1 if empty or dataset.skipped or len(images) < len(files) else 0)

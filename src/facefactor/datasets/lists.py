@@ -66,7 +66,7 @@ def read_features(path: Path, names: Sequence[str]) -> Array:
             table.append(np.array([float(row[1][i]) for i in columns]))
         except ValueError as error:
             raise DataError(
-                f"{path}, line {row[0]}: expected plain numbers, with a point for decimals ({error})"
+                f"{path}, line {row[0]}: expected numbers, with a point for decimals ({error})"
             ) from None
     return np.array(table)
 

@@ -73,7 +73,7 @@ def load_pairs(
         raise DataError(f"{data}: has both photos of no pair that {pairs} names")
     used, indices = np.unique(indices[whole], return_inverse=True)
     missing = sorted(wanted - place.keys())
-    return Pairs(images.take(used), indices.reshape(-1, 2), folds[whole], missing, sum(~whole))
+    return Pairs(images.take(used), indices.reshape(-1, 2), folds[whole], missing, int(sum(~whole)))
 
 
 def _could_be(name: str, label: str) -> list[Photo]:

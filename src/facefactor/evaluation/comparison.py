@@ -1,112 +1,131 @@
-"""Run methods over the folds of a protocol."""
+"""Identification: run methods over the folds of a protocol."""
 
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from time import perf_counter
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from facefactor.datasets.conditions import read_conditions
 from facefactor.datasets.dataset import Dataset
 from facefactor.errors import DataError
+from facefactor.evaluation.copies import CopyWarning, find_copies
 from facefactor.evaluation.galleries import GalleryMethod
-from facefactor.evaluation.methods import DEFAULTS, as_method
+from facefactor.evaluation.methods import DEFAULTS
+from facefactor.evaluation.plan import (
+    Components,
+    Entrant,
+    Methods,
+    at_shape_of,
+    checked,
+    entrants,
+    training_notes,
+)
 from facefactor.evaluation.protocols import Fold, kth_photo
 from facefactor.evaluation.results import Evaluation, Result, Trial
-from facefactor.evaluation.split import Method, Split
-from facefactor.images.face import resize
-from facefactor.linalg.index import Index
+from facefactor.evaluation.scoring import Scorer
+from facefactor.linalg.arrays import Array
 from facefactor.linalg.parallel import parallel_map
 from facefactor.progress import Progress, silent
 
-Components = Iterable[int] | Mapping[str, Iterable[int]]
-Plan = Sequence[tuple[str, Method, Sequence[int | None]]]
-
-COPIES_NAMED = 10
-COPY_TOLERANCE = 0.025
-"""Thumbnails that differ by less than this share of their contrast show one photo."""
-
-
-class CopyWarning(UserWarning):
-    """A probe is a copy of an enrolled image, which flatters every method."""
+Job = tuple[Entrant, Sequence[Fold]]
+"""A method, and the folds that one fit of it serves."""
 
 
 def evaluate(
     data: Dataset,
-    methods: Sequence[str] | Mapping[str, Any] = DEFAULTS,
-    folds: Sequence[Fold] | None = None,
+    methods: Methods = DEFAULTS,
+    folds: Iterable[Fold | tuple[Array, Array]] | None = None,
     *,
     components: Components = (),
+    train: Dataset | None = None,
+    by: str | ArrayLike | None = None,
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> Evaluation:
-    """Compare methods, each fitted on a fold's gallery and never on its probes.
+    """Compare methods at identification. None is ever fitted on a probe.
 
-    ``methods`` lists names, or maps titles to names, scikit-learn estimators or `GalleryMethod`s;
-    the first is the baseline of the paired tests. ``folds`` is `kth_photo` by default.
-    ``components`` gives the counts to try, for all methods or by title. Folds run in parallel: in
-    threads, or on the Dask cluster at the address ``scheduler``, whose workers get the images.
+    Parameters
+    ----------
+    methods : names, or a mapping from titles to names, estimators, functions, tables of features
+        or `GalleryMethod`s. The first is the baseline of the paired tests.
+    folds : `kth_photo` by default. The splits of a scikit-learn splitter also serve.
+    components : the counts to try, for all methods or by title.
+    train : a generic training set, on which transformers are fitted in place of each gallery.
+    by : each image's condition, in any form that `read_conditions` takes.
+    scheduler : the address of a Dask cluster to run on. Its workers get the images.
     """
-    folds = kth_photo(data.labels) if folds is None else folds
+    folds = kth_photo(data.labels) if folds is None else [Fold(*fold) for fold in folds]
     _check(data, folds)
-    plan = _plan(methods if isinstance(methods, Mapping) else {n: n for n in methods}, components)
-    notes = _copies(data, folds)
+    conditions = None if by is None else read_conditions(data, by)
+    plan, train = entrants(methods, components, train is not None), at_shape_of(data, train)
+    notes = find_copies(data, folds, train)
     for note in notes:
         warnings.warn(note, CopyWarning, stacklevel=2)
-    shared = (_for_workers(data, plan) if scheduler else data), plan
-    running = parallel_map(_run_fold, folds, shared=shared, scheduler=scheduler)
+
+    jobs = [(one, group) for one in plan for group in _groups(one, folds, train)]
+    shared = (data, train)
+    if scheduler:
+        shared = _for_workers(data, plan), train and _for_workers(train, plan)
+    running = parallel_map(_run, jobs, shared=shared, scheduler=scheduler)
+    trials = defaultdict(list)
     with warnings.catch_warnings():
         # scikit-learn takes one image per class for a sign of regression, at every fit.
         warnings.filterwarnings("ignore", "The number of unique classes")
-        trials = zip(*progress(running, "Evaluating", len(folds)), strict=True)
-    results = [Result(title, m, next(trials)) for title, _, counts in plan for m in counts]
+        for done, (one, _) in zip(progress(running, "Evaluating", len(jobs)), jobs, strict=True):
+            for m, own in zip(one.counts, done, strict=True):
+                trials[one.title, m] += own
+    results = [Result(*setting, own) for setting, own in trials.items()]
+
+    notes += training_notes(data, train, plan)
     for result in results:
         if missed := sum(int(np.isinf(trial.ranks).sum()) for trial in result.trials):
             notes.append(
                 f"{result}: {missed} probes count as misses because they, or their person's "
                 "enrolled photos, show no usable face."
             )
-    return Evaluation(data, folds, results, notes)
+    return Evaluation(data, folds, results, notes, train, conditions)
 
 
-def _plan(methods: Mapping[str, Any], components: Components) -> Plan:
-    if not methods:
-        raise DataError("Expected at least one method.")
-    if not isinstance(components, Mapping):
-        components = dict.fromkeys(methods, tuple(components))
-    if unknown := components.keys() - methods.keys():
-        raise DataError(f"Got components for {', '.join(unknown)}, which is not being compared.")
-    plan = []
-    for title, given in methods.items():
-        method, counts = as_method(given), sorted(set(map(int, components.get(title, ()))))
-        if counts and counts[0] < 1:
-            raise DataError(f"Expected at least 1 component, got {counts[0]}.")
-        plan.append((title, method, method.settings(counts)))
-    return plan
+def _groups(one: Entrant, folds: Sequence[Fold], train: Dataset | None) -> list[Sequence[Fold]]:
+    """Templates that owe nothing to the gallery are made once, for every fold."""
+    own_fit = isinstance(one.method, GalleryMethod) or (one.method.learns and train is None)
+    return [[fold] for fold in folds] if own_fit else [folds]
 
 
-def _run_fold(shared: tuple[Dataset, Plan], fold: Fold) -> list[Trial]:
-    data, plan = shared
-    classes, first, labels = np.unique(
-        data.labels[fold.gallery], return_index=True, return_inverse=True
-    )
-    own = data.labels[fold.probes]
+def _run(shared: tuple[Dataset, Dataset | None], job: Job) -> list[list[Trial]]:
+    """The trials of each count, fold by fold."""
+    (data, training), (one, folds) = shared, job
+    used = np.arange(len(data.images))
+    if one.method.learns:
+        training = training or data.take(folds[0].gallery)
+        used = np.unique(np.concatenate([side for fold in folds for side in fold]))
+    with one.blamed(training):
+        return [
+            [_trial(scorer, seconds, data.labels, fold, used) for fold in folds]
+            for scorer, seconds in one.scorers(data.take(used), training)
+        ]
+
+
+def _trial(scorer: Scorer, seconds: float, labels: Array, fold: Fold, used: Array) -> Trial:
+    classes, first = np.unique(labels[fold.gallery], return_index=True)
+    own = labels[fold.probes]
     truth = np.where(np.isin(own, classes), np.searchsorted(classes, own), -1)
-    originals = [data.originals[i] for i in (*fold.gallery, *fold.probes) if data.originals]
-    split = Split(data.images[fold.gallery], labels, data.images[fold.probes], originals)
-    trials = []
-    for title, method, counts in plan:
-        for m in counts:
-            start = split.clock()
-            try:
-                scores, size = method.match(split, m, counts[-1])
-            except ValueError as error:
-                raise DataError(f"{title}: {error}") from error
-            if np.isnan(scores).any():
-                raise DataError(f"{title}: some of its scores are NaN")
-            trials.append(Trial.of(scores, truth, fold.gallery[first], split.clock() - start, size))
-    return trials
+
+    def timed() -> Iterator[Array]:
+        nonlocal seconds
+        start = perf_counter()
+        for scores in scorer.identify(*(np.searchsorted(used, side) for side in fold)):
+            seconds += perf_counter() - start
+            yield checked(scores)
+            start = perf_counter()
+
+    trial = Trial.of(timed(), truth, fold.gallery[first])
+    return replace(trial, seconds=seconds, template_bytes=scorer.template_bytes)
 
 
 def _check(data: Dataset, folds: Sequence[Fold]) -> None:
@@ -123,27 +142,9 @@ def _check(data: Dataset, folds: Sequence[Fold]) -> None:
             )
 
 
-def _copies(data: Dataset, folds: Sequence[Fold]) -> list[str]:
-    """Look for copies by their thumbnails, which saving again or resizing hardly changes."""
-    thumbs = np.stack([resize(image, (16, 16)).ravel() for image in data.images]).astype(np.float32)
-    limits = COPY_TOLERANCE**2 * thumbs.var(axis=1) * thumbs.shape[1]
-    pairs = {}
-    for fold in folds:
-        distances, nearest = Index(thumbs[fold.gallery]).search(thumbs[fold.probes], 1)
-        for i in np.flatnonzero(distances[:, 0] <= limits[fold.probes]):
-            pairs[fold.probes[i], fold.gallery[nearest[i, 0]]] = distances[i, 0]
-    notes = [
-        f"The probe {data.names[probe]} looks like a copy of the enrolled {data.names[enrolled]}."
-        for probe, enrolled in sorted(pairs, key=pairs.__getitem__)[:COPIES_NAMED]
-    ]
-    if len(pairs) > len(notes):
-        notes.append(f"In all, {len(pairs)} such pairs look like copies.")
-    return notes
-
-
-def _for_workers(data: Dataset, plan: Plan) -> Dataset:
+def _for_workers(data: Dataset, plan: Sequence[Entrant]) -> Dataset:
     """Workers may not see our files, so they get the bytes, if any method reads the originals."""
-    if not any(isinstance(method, GalleryMethod) for _, method, _ in plan):
+    if not any(isinstance(one.method, GalleryMethod) for one in plan):
         return replace(data, originals=())
     photos = [photo.read_bytes() if isinstance(photo, Path) else photo for photo in data.originals]
     return replace(data, originals=photos)

@@ -1,5 +1,6 @@
 """What 2DFA and PCA learn from a data set."""
 
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,22 +43,21 @@ def explore(data: Dataset, components: int = 6, rotation: RotationName = "varima
     chosen = np.sort(np.random.default_rng(0).permutation(len(data.images))[:MAX_IMAGES])
     images, first = data.images[chosen], data.images[chosen[:1]]
 
-    unrotated, rotated = (
-        FactorAnalysis2D(components, turn, direction="both").fit(images)
-        for turn in (None, rotation)
-    )
-    whole = FactorAnalysis2D(None, None).fit(images)
+    # Two passes over the images serve every picture.
+    rotated = FactorAnalysis2D(components, rotation, direction="both").fit(images)
+    unrotated = copy(rotated).set_params(rotation=None).with_components(components)
+    columns = FactorAnalysis2D(components, rotation).fit(images)
+    whole = copy(columns).set_params(rotation=None).with_components(None)
     pca = PCA(min(max(components, *STEPS), len(images) - 1, first.size)).fit(images)
     weights = pca.transform(images)
 
     rebuilt: dict[str, dict[int, Array]] = {"2DFA": {}, "PCA": {}}
     for m in STEPS:
         if m <= min(whole.n_components_, pca.n_components_):
-            rebuilt["2DFA"][m] = FactorAnalysis2D(m, None).fit(images).reconstruct(first)[0]
+            rebuilt["2DFA"][m] = whole.with_components(m).reconstruct(first)[0]
             leading = weights[:1] * (np.arange(pca.n_components_) < m)
             rebuilt["PCA"][m] = pca.inverse_transform(leading).reshape(data.shape)
 
-    scores = FactorAnalysis2D(components, rotation).fit_transform(images)
     return Exploration(
         images,
         data.labels[chosen],
@@ -66,5 +66,5 @@ def explore(data: Dataset, components: int = 6, rotation: RotationName = "varima
         rotated,
         pca.components_[:components].reshape(-1, *data.shape),
         rebuilt,
-        {"2DFA": PCA(2).fit_transform(scores), "PCA": weights[:, :2]},
+        {"2DFA": PCA(2).fit_transform(columns.transform(images)), "PCA": weights[:, :2]},
     )

@@ -1,56 +1,72 @@
 """The gallery's methods, evaluated through the `Gallery` that users get."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from math import hypot
+from typing import Protocol, TypeVar
 
 import numpy as np
 
-from facefactor.evaluation.split import Split
+from facefactor.datasets.dataset import Dataset
+from facefactor.evaluation.scoring import Count, Method, Scorer
+from facefactor.images.detection import Box, Photo
+from facefactor.images.detection.base import centre_of
 from facefactor.images.reading import Source, read_reduced
 from facefactor.linalg.arrays import Array
 from facefactor.recognition.gallery import Gallery
-from facefactor.recognition.results import Identification
+
+
+class Boxed(Protocol):
+    @property
+    def box(self) -> Box | None: ...
+
+
+Located = TypeVar("Located", bound=Boxed)
+
+
+def central_face(faces: Sequence[Located], photo: Source | Photo) -> Located:
+    """Of a photo's detections or answers, the one nearest its centre, which is whom LFW labels."""
+    if len(faces) == 1:
+        return faces[0]
+    rows, cols = photo.shape if isinstance(photo, Photo) else read_reduced(photo, 1)[1]
+    centre = complex(cols, rows) / 2
+    return min(faces, key=lambda face: abs(centre_of(face.box or (0, 0, 0, 0)) - centre))
 
 
 @dataclass(frozen=True)
-class GalleryMethod:
-    """A `Gallery` in memory, given the original photos.
-
-    Unless they are ``cropped``, a probe's face is the one nearest the centre. A probe with no face
-    is a miss, and so are the probes of someone who could not be enrolled.
-    """
+class GalleryMethod(Method):
+    """A `Gallery` in memory, given the original photos."""
 
     method: str = "multiview"
-    cropped: bool = True
+    cropped: bool | None = None
     models: str | os.PathLike[str] | None = None
 
-    def settings(self, components: Sequence[int]) -> Sequence[int | None]:
-        return [None]
+    def prepare(
+        self, data: Dataset, training: Dataset | None, counts: Sequence[Count]
+    ) -> Callable[[Count], Scorer]:
+        return lambda _: _InGallery(self, data)
 
-    def match(self, split: Split, m: int | None, most: int | None) -> tuple[Array, int]:
-        count = len(split.labels)
-        enrolled, probes = split.originals[:count], split.originals[count:]
-        scores = np.full((len(probes), split.n_classes), -np.inf)
-        with Gallery(cropped=self.cropped, method=self.method, models=self.models) as gallery:
-            outcomes = gallery.enroll_many(zip(map(str, split.labels), enrolled, strict=True))
-            if not gallery.list():
+
+@dataclass(eq=False)
+class _InGallery(Scorer):
+    choice: GalleryMethod
+    data: Dataset
+
+    def identify(self, gallery: Array, probes: Array) -> Iterator[Array]:
+        classes, codes = np.unique_inverse(self.data.labels[gallery])
+        known, asked = ([self.data.originals[i] for i in side] for side in (gallery, probes))
+        method, cropped, models = self.choice.method, self.choice.cropped, self.choice.models
+        with Gallery(cropped=cropped is not False, method=method, models=models) as people:
+            outcomes = people.enroll_many(zip(map(str, codes), known, strict=True))
+            if not people.list():
                 raise ValueError(f"nobody could be enrolled ({outcomes[0].message})")
-            answers = gallery.identify_many(probes, top=split.n_classes)
-            for row, photo, faces in zip(scores, probes, answers, strict=True):
-                for candidate in _central(faces, photo).candidates:
+            scores = np.full((len(probes), len(classes)), -np.inf)
+            answers = people.identify_many(asked, top=len(classes))
+            for row, photo, faces in zip(scores, asked, answers, strict=True):
+                for candidate in central_face(faces, photo).candidates:
                     row[int(candidate.name)] = candidate.score
-            return scores, gallery.template_bytes
+            self.template_bytes = people.template_bytes
+        yield scores
 
-
-def _central(faces: list[Identification], photo: Source) -> Identification:
-    if len(faces) == 1:
-        return faces[0]
-    rows, cols = read_reduced(photo, 1)[1]
-
-    def off_centre(face: Identification) -> float:
-        x, y, width, height = face.box or (0, 0, 0, 0)
-        return hypot(2 * x + width - cols, 2 * y + height - rows)
-
-    return min(faces, key=off_centre)
+    def verify(self, pairs: Array) -> Array:
+        raise ValueError("it scores no pairs")

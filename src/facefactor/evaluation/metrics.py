@@ -25,6 +25,27 @@ def cmc(ranks: Array, depth: int) -> Array:
     return np.searchsorted(np.sort(ranks), np.arange(1, depth + 1), "right") / len(ranks)
 
 
+def t_norm(scores: Array) -> Array:
+    """Standardise each probe's scores (probes, classes) over the classes that have one.
+
+    A distance and the log of its posterior then come out the same.
+    """
+    answered = scores > -np.inf
+    counts = np.maximum(answered.sum(axis=1, keepdims=True), 1)
+    centred = scores - scores.sum(axis=1, keepdims=True, where=answered, dtype=float) / counts
+    spreads = np.sqrt(np.square(centred).sum(axis=1, keepdims=True, where=answered) / counts)
+    return np.asarray(centred / np.where(spreads > 0, spreads, 1), np.float32)
+
+
+def best_threshold(scores: Array, same: Array) -> float:
+    """The score above which to accept pairs, midway between two, that decides the most rightly."""
+    values = np.unique(scores[scores > -np.inf])
+    cuts = np.concatenate([[-np.inf], (values[:-1] + values[1:]) / 2, [np.inf]])
+    genuine, impostor = (np.searchsorted(np.sort(scores[k]), cuts, "right") for k in (same, ~same))
+    best = np.flatnonzero(impostor - genuine == (impostor - genuine).max())
+    return float(cuts[best[len(best) // 2]])
+
+
 @dataclass(frozen=True, eq=False)
 class ROC:
     """The corners of the curve of true against false accepts, as the threshold falls."""

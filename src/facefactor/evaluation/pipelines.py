@@ -1,121 +1,129 @@
 """Any scikit-learn transformer, classifier or pipeline as a method."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from sklearn import decomposition
-from sklearn.base import clone, is_classifier
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 
+from facefactor.datasets.dataset import Dataset
 from facefactor.errors import DataError
 from facefactor.estimators.base import SampleEstimator
+from facefactor.estimators.kernel_fisher import KernelFisher
 from facefactor.estimators.kernel_pca import KernelPCA
+from facefactor.estimators.laplacianfaces import Laplacianfaces
 from facefactor.estimators.lda import LDA
 from facefactor.estimators.pca import PCA
 from facefactor.estimators.two_dimensional import PCA2D, FactorAnalysis2D
-from facefactor.evaluation.methods import Columns
-from facefactor.evaluation.split import Split
-from facefactor.linalg.arrays import Array
+from facefactor.evaluation.classifiers import Classified
+from facefactor.evaluation.scoring import Count, Method, Scorer, nearest_neighbour
+from facefactor.evaluation.steps import (
+    as_stack,
+    as_table,
+    classifies,
+    fit_chain,
+    is_fitted,
+    layouts,
+)
+from facefactor.linalg.arrays import Array, blocks
 
-NESTED = PCA, KernelPCA, LDA, decomposition.PCA, decomposition.KernelPCA
+NESTED = PCA, KernelPCA, LDA, KernelFisher, Laplacianfaces, decomposition.PCA
 """Transformers whose first m outputs are those of a fit with m components."""
+SWEPT = PCA2D, FactorAnalysis2D
+"""Transformers whose ``sweep`` gives every m from one fit."""
+PIXELS_AT_ONCE = 1 << 25
 
 
-class EstimatorMethod:
-    """Fit on the gallery alone; nearest neighbour follows unless the last step classifies.
+class EstimatorMethod(Method):
+    """Nearest neighbour follows the transformers, unless the last step classifies.
 
-    A range of components applies to the first transformer that has ``n_components``.
+    Steps that are fitted already stay as they are. A count of components goes to the first other
+    step that has ``n_components``; without a count, that step keeps ``at_most`` so many.
+    ``generic`` says that the training images will show other people than the gallery.
     """
 
-    def __init__(self, estimator: Any) -> None:
-        if not hasattr(estimator, "fit"):
-            raise DataError(f"Expected a scikit-learn estimator, got {estimator!r}.")
+    def __init__(self, estimator: Any, generic: bool = False, at_most: int | None = None) -> None:
         steps = estimator.named_steps.values() if isinstance(estimator, Pipeline) else [estimator]
         self.steps = [step for step in steps if step not in (None, "passthrough")]
-        last = self.steps[-1]
-        alone_reduces = len(self.steps) == 1 and isinstance(last, NESTED)
-        self.classifier = self.steps.pop() if is_classifier(last) and not alone_reduces else None
+        last, self.at_most = self.steps[-1], at_most
+        # LDA and its kin both transform and classify, but only the first carries to other people.
+        ours_alone = len(self.steps) == 1 and isinstance(last, SampleEstimator)
+        transforms = hasattr(last, "transform") and (generic or ours_alone or is_fitted(last))
+        self.classifier = self.steps.pop() if classifies(last) and not transforms else None
         if not all(hasattr(step, "transform") for step in self.steps):
             raise DataError(f"Expected a classifier or a transformer, got {estimator!r}.")
-        sized = (i for i, step in enumerate(self.steps) if hasattr(step, "n_components"))
-        self.cut = next(sized, -1) + 1
+        unfitted = [i for i, step in enumerate(self.steps) if not is_fitted(step)]
+        self.sized = next((i for i in unfitted if hasattr(self.steps[i], "n_components")), None)
+        self.learns = bool(unfitted)
 
-    def settings(self, components: Sequence[int]) -> Sequence[int | None]:
-        if not self.cut:
+    def settings(self, components: Sequence[int]) -> Sequence[Count]:
+        if self.sized is None:
             return [None]
-        own = self.steps[self.cut - 1].n_components
+        own = self.steps[self.sized].n_components
         return components or [own if isinstance(own, int) else None]
 
-    def match(self, split: Split, m: int | None, most: int | None) -> tuple[Array, int]:
-        gallery, probes = self._reduced(split, m, most)
-        if rest := self.steps[self.cut :]:
-            gallery, probes = _transformed(rest, gallery, split.labels, probes)
+    def prepare(
+        self, data: Dataset, training: Dataset | None, counts: Sequence[Count]
+    ) -> Callable[[Count], Scorer]:
+        # Where nothing is to be fitted, two images show which layout each step takes.
+        examples = training if training and self.learns else data.take(np.arange(2))
+        X, y = examples.images.astype(np.float32), np.unique_inverse(examples.labels)[1]
+        if len(counts) > 1 and type(self.steps[self.sized or 0]) in NESTED + SWEPT:
+            return self._sweeping(data, X, y, counts[-1])
+
+        def refitted(m: Count) -> Scorer:
+            if not m and self.at_most:
+                m = max(1, min(self.at_most, len(X) - 1, X[0].size))
+            transform = fit_chain(self._with(m), X, y)
+            return self._scorer(list(map(transform, _in_parts(data))), data.labels)
+
+        return refitted
+
+    def _sweeping(
+        self, data: Dataset, X: Array, y: Array, most: Count
+    ) -> Callable[[Count], Scorer]:
+        """Fit the step that has components once, with the most of them."""
+        at, steps = self.sized or 0, self._with(most)
+        before, after = fit_chain(steps[:at], X, y), steps[at + 1 :]
+        [layout], X = layouts(steps[at]), before(X)
+        model = steps[at].fit(layout(X), y)
+
+        def sweep(images: Array) -> Callable[[Any], Array]:
+            if type(model) in SWEPT:
+                return model.sweep(images)  # type: ignore[no-any-return]
+            scores = np.asarray(model.transform(layout(images)))
+            return lambda m: scores[:, :m].copy()
+
+        learnt = sweep(X if after else X[:1])
+        parts = [sweep(before(part)) for part in _in_parts(data)]
+
+        def scorer(m: Count) -> Scorer:
+            rest = fit_chain(after, learnt(m), y) if after else np.asanyarray
+            return self._scorer([rest(part(m)) for part in parts], data.labels)
+
+        return scorer
+
+    def _with(self, m: Count) -> list[Any]:
+        steps = list(self.steps)
+        if m and self.sized is not None:
+            steps[self.sized] = clone(steps[self.sized], safe=False)
+            steps[self.sized].n_components = m
+        return steps
+
+    def _scorer(self, parts: list[Array], labels: Array) -> Scorer:
         if self.classifier is None:
-            centre = gallery.mean(axis=0)
-            return split.nearest(gallery - centre, probes - centre), gallery[0].nbytes
-        fitted = clone(self.classifier).fit(gallery, split.labels)
-        return _class_scores(fitted, probes, split), gallery[0].nbytes
-
-    def _reduced(self, split: Split, m: int | None, most: int | None) -> tuple[Array, Array]:
-        """The images after the steps up to the one with components."""
-        head = self.steps[: self.cut]
-        if m and len(head) == 1 and (columns := _as_columns(head[0])):
-            return columns.features(split, m, most)
-
-        def fit(count: int | None) -> tuple[Array, Array]:
-            first = (self.steps or [self.classifier])[0]
-            gallery, probes = (_as_input(stack, first) for stack in (split.gallery, split.probes))
-            if not head:
-                return gallery, probes
-            last = clone(head[-1]).set_params(n_components=count) if count else head[-1]
-            return _transformed([*head[:-1], last], gallery, split.labels, probes)
-
-        if m and isinstance(head[-1], NESTED):
-            gallery, probes = split.once(self, lambda: fit(most))
-            return gallery[:, :m].copy(), probes[:, :m].copy()
-        return fit(m)
+            return nearest_neighbour(np.asarray(as_table(_joined(parts))), labels)
+        # A classifier from another library is sure to take a table.
+        features = layouts(self.classifier)[-1](_joined(parts))
+        return Classified(features, labels, self.classifier, is_fitted(self.classifier))
 
 
-def _as_columns(step: Any) -> Columns | None:
-    """The same model in the form that shares its decomposition, if there is one."""
-    if type(step) is PCA2D and step.direction == "columns":
-        return Columns(loaded=False, unit_columns=step.unit_columns)
-    if type(step) is FactorAnalysis2D and (step.direction, step.scores) == ("columns", "paper"):
-        return Columns(step.rotation) if step.kaiser else None
-    return None
+def _in_parts(data: Dataset) -> Iterator[Array]:
+    for part in blocks(len(data.images), data.images[0].size, PIXELS_AT_ONCE):
+        yield data.images[part].astype(np.float32)
 
 
-def _as_input(stack: Array, first: Any) -> Array:
-    """Our estimators take a stack, also inside a search. Others take flattened images."""
-    while not isinstance(first, SampleEstimator):
-        first = first[0] if isinstance(first, Pipeline) else getattr(first, "estimator", None)
-        if first is None:
-            return stack.reshape(len(stack), -1).astype(np.float32)
-    return stack.astype(np.float32)
-
-
-def _transformed(
-    steps: list[Any], gallery: Array, labels: Array, probes: Array
-) -> tuple[Array, Array]:
-    pipeline = make_pipeline(*map(clone, steps))
-    known = pipeline.fit_transform(gallery, labels)
-    return np.asarray(known), np.asarray(pipeline.transform(probes))
-
-
-def _class_scores(classifier: Any, probes: Array, split: Split) -> Array:
-    """The finest scores that a classifier offers."""
-    if hasattr(classifier, "kneighbors") and getattr(classifier, "n_neighbors", 1) == 1:
-        distances, indices = classifier.kneighbors(probes, len(split.labels))
-        return split.by_class(-np.take_along_axis(distances, indices.argsort(axis=1), axis=1))
-    predicted = classifier.predict(probes)[:, None] == np.arange(split.n_classes)
-    pairwise = "ovo" in [v for v in classifier.get_params().values() if isinstance(v, str)]
-    if hasattr(classifier, "decision_function") and not pairwise:
-        scores = np.asarray(classifier.decision_function(probes))
-        scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
-    elif hasattr(classifier, "predict_proba"):
-        scores = np.asarray(classifier.predict_proba(probes))
-    else:
-        scores = predicted.astype(float)
-    # An SVM breaks tied votes one way in `predict` and another in its scores. `predict` decides.
-    return np.where(predicted, np.nextafter(scores.max(axis=1, keepdims=True), np.inf), scores)
+def _joined(parts: list[Array]) -> Array:
+    return parts[0] if len(parts) == 1 else np.concatenate(list(map(as_stack, parts)))

@@ -1,19 +1,23 @@
 """Which images are enrolled and which are probes. A protocol is a list of folds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatch
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from facefactor.datasets.dataset import Dataset
 from facefactor.errors import DataError
 from facefactor.linalg.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """Indices into a data set. A probe whose class is not in the gallery is a stranger."""
+    """Indices into a data set. A probe whose class is not in the gallery is a stranger.
+
+    It unpacks as (gallery, probes), so a list of folds serves as scikit-learn's ``cv``.
+    """
 
     gallery: Array
     probes: Array
@@ -21,6 +25,9 @@ class Fold:
     def __post_init__(self) -> None:
         if len(shared := np.intersect1d(self.gallery, self.probes)):
             raise DataError(f"{len(shared)} images are both enrolled and probes.")
+
+    def __iter__(self) -> Iterator[Array]:
+        return iter((self.gallery, self.probes))
 
 
 def kth_photo(labels: ArrayLike, folds: int = 10) -> list[Fold]:
@@ -61,6 +68,19 @@ def open_set(
         held_out = people[: max(1, round(strangers * len(people)))]
         opened.append(Fold(fold.gallery[~np.isin(classes[fold.gallery], held_out)], fold.probes))
     return opened
+
+
+def split_people(data: Dataset, share: float = 0.5, seed: int = 0) -> tuple[Dataset, Dataset]:
+    """A generic training set of a random share of the people, and everyone else."""
+    people = np.random.default_rng(seed).permutation(np.unique(data.labels))
+    count = round(share * len(people)) if 0 < share < 1 else 0
+    if not 1 <= count <= len(people) - 2:
+        raise DataError(
+            f"A share of {share} of {len(people)} classes must leave one to train on, and two to "
+            "tell apart."
+        )
+    chosen = np.isin(data.labels, people[:count])
+    return data.take(chosen), data.take(~chosen)
 
 
 def _people(labels: ArrayLike) -> list[Array]:

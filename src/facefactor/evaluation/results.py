@@ -1,20 +1,26 @@
 """What an evaluation found."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
 from facefactor.datasets.dataset import Dataset
 from facefactor.evaluation import metrics
 from facefactor.evaluation.protocols import Fold
+from facefactor.images.folders import natural_key
 from facefactor.linalg.arrays import Array
 
 FALSE_ACCEPT_RATES = 10.0 ** (np.arange(-80, 1) / 20)
 """Where curves are sampled. Each fold has its own model, so rates are averaged, never scores."""
 ONE_PERCENT = 40
 CMC_DEPTH = 50
+IMPOSTOR_SCORES = 1 << 22
+"""Past so many scores for wrong classes, evenly spaced quantiles stand for them."""
+
+Rates = dict[str, tuple[float, int]]
+"""By condition: the share of right answers, and how many answers there were."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,26 +35,34 @@ class Trial:
     """(probes,): the best class's."""
     equal_error_rate: float
     roc: Array
-    """The true accept rate at `FALSE_ACCEPT_RATES`, over every probe against every class."""
+    """The true accept rate at `FALSE_ACCEPT_RATES`, over every probe against every class.
+    Like the equal error rate, it is of T-normed scores."""
     open_set: Array | None
     """The share of known probes named rightly, when those shares of strangers get a name."""
-    seconds: float
-    template_bytes: int
+    seconds: float = 0
+    template_bytes: int = 0
 
     @classmethod
-    def of(cls, scores: Array, truth: Array, examples: Array, seconds: float, size: int) -> Self:
-        """Judge scores (probes, classes) by each probe's class, which is -1 for a stranger."""
-        known, own = truth >= 0, truth[:, None] == np.arange(scores.shape[1])
-        ranks = np.where(known, metrics.true_ranks(scores, truth), np.nan).astype(np.float32)
-        first = scores.argmax(axis=1)
-        best = scores[np.arange(len(scores)), first]
-        roc, open_set = metrics.ROC.of(scores[own], scores[~own]), None
+    def of(cls, blocks: Iterable[Array], truth: Array, examples: Array) -> Self:
+        """Judge blocks of scores (probes, classes) by each probe's class, -1 for a stranger.
+
+        ``examples`` has the index of an enrolled image of each class.
+        """
+        step, done, parts = -(-len(truth) * len(examples) // IMPOSTOR_SCORES), 0, []
+        for scores in blocks:
+            classes, done = truth[done : done + len(scores)], done + len(scores)
+            own, normed = classes[:, None] == np.arange(len(examples)), metrics.t_norm(scores)
+            answers = metrics.true_ranks(scores, classes), scores.argmax(axis=1), scores.max(axis=1)
+            parts.append((*answers, normed[own], np.sort(normed[~own])[step // 2 :: step].copy()))
+        ranks, first, best, genuine, impostor = map(np.concatenate, zip(*parts, strict=True))
+        known = truth >= 0
+        ranks = np.where(known, ranks, np.nan).astype(np.float32)
+        roc, open_set = metrics.ROC.of(genuine, impostor), None
         if not known.all():
             named = np.where(ranks == 1, best, -np.inf)[known]
             open_set = metrics.ROC.of(named, best[~known]).at(FALSE_ACCEPT_RATES)
         guesses = np.where(best > -np.inf, examples[first], -1)
-        curves = roc.equal_error_rate, roc.at(FALSE_ACCEPT_RATES), open_set
-        return cls(ranks, guesses, best, *curves, seconds, size)
+        return cls(ranks, guesses, best, roc.equal_error_rate, roc.at(FALSE_ACCEPT_RATES), open_set)
 
     @property
     def known_ranks(self) -> Array:
@@ -57,23 +71,68 @@ class Trial:
 
 
 @dataclass(frozen=True, eq=False)
-class Result:
-    """One setting on every fold."""
+class Setting:
+    """A method at one count of components."""
 
     method: str
     components: int | None
-    trials: Sequence[Trial]
 
     def __str__(self) -> str:
         return f"{self.method}, m = {self.components}" if self.components else self.method
+
+    @property
+    def rate(self) -> float:
+        """The share of right answers, averaged over the folds."""
+        raise NotImplementedError
+
+
+Found = TypeVar("Found", bound=Setting)
+
+
+class Study(Generic[Found]):
+    """The results of several methods, each at one setting or more."""
+
+    results: Sequence[Found]
+
+    @property
+    def methods(self) -> dict[str, list[Found]]:
+        names = dict.fromkeys(result.method for result in self.results)
+        return {name: [r for r in self.results if r.method == name] for name in names}
+
+    def best(self, method: str) -> Found:
+        """A method's best setting. It is picked in hindsight, so its rate is optimistic."""
+        return max(self.methods[method], key=lambda result: result.rate)
+
+    def baseline(self, result: Found) -> Found | None:
+        """What a result is tested against: the first method at the same m, or else at its best."""
+        first = self.results[0].method
+        if result.method == first:
+            return None
+        alike = (r for r in self.methods[first] if r.components == result.components)
+        return next(alike, None) or self.best(first)
+
+
+@dataclass(frozen=True, eq=False)
+class Result(Setting):
+    """One setting on every fold."""
+
+    trials: Sequence[Trial]
 
     @property
     def fold_rates(self) -> Array:
         return np.array([np.mean(trial.known_ranks == 1) for trial in self.trials])
 
     @property
-    def rank1(self) -> float:
+    def rate(self) -> float:
         return float(self.fold_rates.mean())
+
+    @property
+    def rank1(self) -> float:
+        return self.rate
+
+    @property
+    def template_bytes(self) -> int:
+        return round(float(self.mean("template_bytes")))
 
     @property
     def spread(self) -> float:
@@ -110,28 +169,23 @@ class Mistake:
 
 
 @dataclass(frozen=True, eq=False)
-class Evaluation:
+class Evaluation(Study[Result]):
     data: Dataset
     folds: Sequence[Fold]
     results: Sequence[Result]
     warnings: Sequence[str]
+    train: Dataset | None = None
+    conditions: Array | None = None
+    """(images,), as text."""
 
-    @property
-    def methods(self) -> dict[str, list[Result]]:
-        names = dict.fromkeys(result.method for result in self.results)
-        return {name: [r for r in self.results if r.method == name] for name in names}
-
-    def best(self, method: str) -> Result:
-        """A method's best setting. It is picked in hindsight, so its rate is optimistic."""
-        return max(self.methods[method], key=lambda result: result.rank1)
-
-    def baseline(self, result: Result) -> Result | None:
-        """What a result is tested against: the first method at the same m, or else at its best."""
-        first = self.results[0].method
-        if result.method == first:
-            return None
-        alike = (r for r in self.methods[first] if r.components == result.components)
-        return next(alike, None) or self.best(first)
+    def by_condition(self) -> list[Rates]:
+        """For each result, rank-1 under each condition, and its known probes in all the folds."""
+        if self.conditions is None:
+            return [{} for _ in self.results]
+        known = ~np.isnan(np.concatenate([trial.ranks for trial in self.results[0].trials]))
+        conditions = self.conditions[np.concatenate([fold.probes for fold in self.folds])[known]]
+        ranks = (np.concatenate([t.known_ranks for t in result.trials]) for result in self.results)
+        return [rates_by(conditions, own == 1) for own in ranks]
 
     def mistakes(
         self, result: Result, count: int = 6, solved_by: Result | None = None
@@ -168,5 +222,12 @@ class Evaluation:
                 "baseline": baseline and str(baseline),
                 "p_value": baseline and result.p_value(baseline),
                 "seconds": result.mean("seconds"),
-                "template_bytes": round(result.mean("template_bytes")),
+                "template_bytes": result.template_bytes,
             }
+
+
+def rates_by(conditions: Array, right: Array) -> Rates:
+    names, codes, counts = np.unique(conditions, return_inverse=True, return_counts=True)
+    rates = (np.bincount(codes, right) / counts).tolist()
+    found = zip(names.tolist(), zip(rates, counts.tolist(), strict=True), strict=True)
+    return dict(sorted(found, key=lambda item: natural_key(item[0])))

@@ -6,11 +6,13 @@ import numpy as np
 
 from facefactor.datasets.dataset import Dataset, read_grey
 from facefactor.errors import DataError
-from facefactor.evaluation.methods import PROJECTIONS
-from facefactor.evaluation.split import Split
+from facefactor.evaluation.plan import entrants
+from facefactor.evaluation.scoring import Templates
 from facefactor.images.reading import Source
 from facefactor.linalg.arrays import Array
 from facefactor.linalg.index import Index
+
+METHODS = "2dfa", "varimax", "quartimax", "promax", "unrotated", "2dpca", "2dpca-unit", "pca"
 
 
 def similar(
@@ -25,14 +27,15 @@ def similar(
 
     The model is fitted on ``data`` alone, and its labels play no part.
     """
-    if method not in PROJECTIONS:
-        raise DataError(f"Expected a method among {', '.join(PROJECTIONS)}, got {method}.")
+    if method not in METHODS:
+        raise DataError(f"Expected a method among {', '.join(METHODS)}, got {method}.")
     if len(data.images) < 2:
         raise DataError("Expected at least two images to choose from.")
     stack = np.stack([read_grey(query, data.shape) for query in queries])
-    m = components or PROJECTIONS[method].default
-    try:
-        known, asked = PROJECTIONS[method].features(Split(data.images, data.labels, stack), m, m)
-    except ValueError as error:
-        raise DataError(f"{method}: {error}") from error
+    [one] = entrants([method], [components] if components else [], generic=False)
+    images = np.concatenate([data.images, stack])
+    with one.blamed(data):
+        [(scorer, _)] = one.scorers(Dataset(images, np.zeros(len(images)), (), ()), data)
+    assert isinstance(scorer, Templates)
+    known, asked = np.split(scorer.templates, [len(data.images)])
     return Index(known).search(asked, min(top, len(known)))

@@ -1,7 +1,10 @@
+from .curves import save_figures as save_figures
+from .latex import write_latex as write_latex
 from .pages import evaluation_html as evaluation_html
 from .pages import exploration_html as exploration_html
 from .pages import reproduction_html as reproduction_html
 from .plots import plot_cmc as plot_cmc
+from .plots import plot_conditions as plot_conditions
 from .plots import plot_factor as plot_factor
 from .plots import plot_image as plot_image
 from .plots import plot_open_set as plot_open_set
@@ -9,10 +12,10 @@ from .plots import plot_roc as plot_roc
 from .plots import plot_scatter as plot_scatter
 from .plots import plot_scree as plot_scree
 from .plots import plot_sweep as plot_sweep
+from .records import write_json as write_json
+from .records import write_predictions_csv as write_predictions_csv
+from .records import write_summary_csv as write_summary_csv
 from .sheets import Tile as Tile
 from .sheets import answers_sheet as answers_sheet
 from .sheets import plot_sheet as plot_sheet
 from .sheets import similar_sheet as similar_sheet
-from .tables import write_json as write_json
-from .tables import write_predictions_csv as write_predictions_csv
-from .tables import write_summary_csv as write_summary_csv

@@ -12,7 +12,9 @@ from matplotlib.figure import Figure
 
 from facefactor.evaluation.paper import Reproduction
 from facefactor.evaluation.results import Evaluation
+from facefactor.evaluation.verification import Verification
 from facefactor.report import plots, sheets, tables
+from facefactor.report.curves import curves, figure_of
 from facefactor.report.tables import Table
 from facefactor.text import printable
 
@@ -30,15 +32,11 @@ class Section:
     table: Table | None = None
 
 
-def evaluation_html(evaluation: Evaluation, title: str = "Evaluation") -> str:
-    """The table of results, the curves and each method's worst mistakes."""
-    sections = [_tabled(tables.results_table(evaluation)), _curves(evaluation)]
-    for result in map(evaluation.best, evaluation.methods):
-        if mistakes := evaluation.mistakes(result):
-            sheet = sheets.mistakes_sheet(evaluation.data, mistakes)
-            sections.append(Section(f"Worst mistakes of {result}", figures=[sheet]))
-    if (table := tables.mistakes_table(evaluation, 6)).rows:
-        sections.append(Section("The files behind those mistakes", table=table))
+def evaluation_html(evaluation: Evaluation | Verification, title: str = "Evaluation") -> str:
+    """The tables of results, the curves, and each method's worst mistakes in identification."""
+    sections = [*map(_tabled, tables.result_tables(evaluation)), _curves(evaluation)]
+    if isinstance(evaluation, Evaluation):
+        sections += _mistakes(evaluation)
     return _page(title, tables.describe(evaluation), _warnings(evaluation), sections)
 
 
@@ -65,14 +63,14 @@ def exploration_html(found: "Exploration", title: str = "Exploration") -> str:
     ]
     eigenfaces = [partial(plots.plot_image, face) for face in found.eigenfaces]
     maps = [
-        _figure(partial(plots.plot_scatter, points, found.labels), name)
+        figure_of(partial(plots.plot_scatter, points, found.labels), name)
         for name, points in found.maps.items()
     ]
     sections = [
         Section(
             "Scree",
             "2DFA shares out the variance of the scaled columns, and PCA that of the pixels.",
-            [_figure(partial(plots.plot_scree, found.scree))],
+            [figure_of(partial(plots.plot_scree, found.scree))],
         ),
         *_factor_maps(found),
         Section("Eigenfaces", "PCA's leading axes.", [_grid({"": eigenfaces})]),
@@ -102,30 +100,28 @@ def _factor_maps(found: "Exploration") -> Iterator[Section]:
         yield Section(f"Factors of the {side}", text, [_grid(rows)])
 
 
-def _curves(evaluation: Evaluation) -> Section:
-    swept = len(evaluation.results) > len(evaluation.methods)
-    drawn = {"Cumulative match": plots.plot_cmc, "ROC": plots.plot_roc}
-    if swept:
-        drawn["Rank-1 by components"] = plots.plot_sweep
-    if evaluation.results[0].trials[0].open_set is not None:
-        drawn["Open-set identification"] = plots.plot_open_set
-    hindsight = " Where a method has one curve, it is at the m that did best on these probes."
-    figures = [_figure(partial(plot, evaluation), title) for title, plot in drawn.items()]
-    return Section("Curves", "Averaged over the folds." + hindsight * swept, figures)
+def _curves(found: Evaluation | Verification) -> Section:
+    figures = curves(found, titled=True)
+    text = "Averaged over the folds." if isinstance(found, Evaluation) else "Over all the pairs."
+    hindsight = " Where a method has one curve, it is at the m that did best here."
+    return Section("Curves", text + hindsight * ("sweep" in figures), list(figures.values()))
 
 
-def _warnings(evaluation: Evaluation) -> list[str]:
+def _mistakes(evaluation: Evaluation) -> Iterator[Section]:
+    for result in map(evaluation.best, evaluation.methods):
+        if mistakes := evaluation.mistakes(result):
+            sheet = sheets.mistakes_sheet(evaluation.data, mistakes)
+            yield Section(f"Worst mistakes of {result}", figures=[sheet])
+    if (table := tables.mistakes_table(evaluation, 6)).rows:
+        yield Section("The files behind those mistakes", table=table)
+
+
+def _warnings(evaluation: Evaluation | Verification) -> list[str]:
     return [*(f"Skipped {message}" for message in evaluation.data.skipped), *evaluation.warnings]
 
 
 def _tabled(table: Table) -> Section:
     return Section(table.title, table.caption, table=table)
-
-
-def _figure(draw: Draw, title: str = "") -> Figure:
-    figure = Figure(figsize=(4.9, 3.7), layout="constrained")
-    draw(figure.add_subplot(title=title))
-    return figure
 
 
 def _grid(rows: Mapping[str, Sequence[Draw]], across: int = 8) -> Figure:

@@ -2,61 +2,89 @@
 
 from collections.abc import Mapping
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, PercentFormatter
 
 from facefactor.evaluation.results import FALSE_ACCEPT_RATES, Evaluation
+from facefactor.evaluation.verification import Verification
 from facefactor.images.folders import natural_key
 from facefactor.linalg.arrays import Array
 from facefactor.text import printable
 
 MAX_LEGEND = 10
+DASHES = "-", "--", "-.", ":"
+MARKERS = "os^DvPX"
+"""With the dashes, these tell curves apart in grey print too."""
 
 
-def plot_sweep(evaluation: Evaluation, ax: Axes) -> Axes:
-    """Rank-1 against the number of components. A method with one setting is a level line."""
-    for colour, results in enumerate(evaluation.methods.values()):
-        rates = [result.rank1 for result in results]
-        if len(results) > 1:
-            ax.plot([result.components or 0 for result in results], rates, ".-", color=f"C{colour}")
-        else:
-            ax.axhline(rates[0], color=f"C{colour}", linestyle="--")
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    return _finish(ax, list(evaluation.methods), "Components, m", "Rank-1")
+def plot_sweep(found: Evaluation | Verification, ax: Axes) -> Axes:
+    """Rank-1, or accuracy on pairs, against the size of a template.
+
+    A component is one number in PCA but a whole column in 2DFA, so counts do not compare.
+    """
+    for i, results in enumerate(found.methods.values()):
+        ax.plot([r.template_bytes for r in results], [r.rate for r in results], **_style(i))
+    ax.set_xscale("log")
+    low, high = ax.get_xlim()
+    ax.xaxis.set_major_locator(LogLocator(subs=(1,) if high > 200 * low else (1, 2, 5)))
+    ax.xaxis.set_major_formatter(EngFormatter("B"))
+    if high < 4 * low:
+        ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    ax.tick_params(which="minor", labelbottom=False)
+    return _finish(ax, list(found.methods), "Template size", _rate_name(found))
+
+
+def plot_conditions(found: Evaluation | Verification, ax: Axes) -> Axes:
+    """Rank-1, or accuracy on pairs, under each condition, for each method at its best setting."""
+    rates = dict(zip(found.results, found.by_condition(), strict=True))
+    results = [found.best(method) for method in found.methods]
+    for i, result in enumerate(results):
+        ax.plot([rate for rate, _ in rates[result].values()], **_style(i))
+    names = [shorten(name, 16) for name in rates[results[0]]]
+    shown = range(0, len(names), 1 + len(names) // 24)
+    turn = 90 if len(shown) * max(map(len, names)) > 44 else 0
+    ax.set_xticks(shown, [names[i] for i in shown], rotation=turn, parse_math=False)
+    return _finish(ax, list(map(str, results)), "Condition", _rate_name(found))
 
 
 def plot_cmc(evaluation: Evaluation, ax: Axes) -> Axes:
     """The cumulative match curve of each method at its best setting."""
     results = list(map(evaluation.best, evaluation.methods))
     depth = len(set(evaluation.data.labels[evaluation.folds[0].gallery]))
-    for result in results:
+    for i, result in enumerate(results):
         rates = result.cmc[:depth]
-        ax.plot(np.arange(1, len(rates) + 1), rates, ".-", markersize=4)
+        ax.plot(np.arange(1, len(rates) + 1), rates, markevery=1 + len(rates) // 12, **_style(i))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     return _finish(ax, list(map(str, results)), "Rank", "Probes at this rank or better")
 
 
-def plot_roc(evaluation: Evaluation, ax: Axes) -> Axes:
-    """True against false accepts, over every probe's score for every class."""
-    fold = evaluation.folds[0]
-    pairs = len(fold.probes) * (len(set(evaluation.data.labels[fold.gallery])) - 1)
-    return _rates(evaluation, ax, "roc", pairs, "Wrong pairs accepted", "Right pairs accepted")
+def plot_roc(found: Evaluation | Verification, ax: Axes) -> Axes:
+    """True against false accepts: on the pairs, or over every probe's score for every class."""
+    if isinstance(found, Verification):
+        curves = {str(r): r.roc.at(FALSE_ACCEPT_RATES) for r in map(found.best, found.methods)}
+        wrong = int(np.count_nonzero(~found.pairs.same))
+    else:
+        curves = {str(r): r.mean("roc") for r in map(found.best, found.methods)}
+        gallery, probes = found.folds[0]
+        wrong = len(probes) * (len(set(found.data.labels[gallery])) - 1)
+    return _rates(curves, ax, wrong, "Wrong pairs accepted", "Right pairs accepted")
 
 
 def plot_open_set(evaluation: Evaluation, ax: Axes) -> Axes:
     """Identification against false accepts, for a protocol with strangers."""
     strangers = int(np.isnan(evaluation.results[0].trials[0].ranks).sum())
-    labels = "Strangers accepted", "Known probes named rightly"
-    return _rates(evaluation, ax, "open_set", strangers, *labels)
+    curves = {str(r): r.mean("open_set") for r in map(evaluation.best, evaluation.methods)}
+    return _rates(curves, ax, strangers, "Strangers accepted", "Known probes named rightly")
 
 
 def plot_scree(shares: Mapping[str, Array], ax: Axes) -> Axes:
     """Each model's share of variance by component, for the first 40."""
-    for values in shares.values():
-        ax.plot(np.arange(1, len(values[:40]) + 1), values[:40], ".-")
+    for i, values in enumerate(shares.values()):
+        ax.plot(np.arange(1, len(values[:40]) + 1), values[:40], **_style(i))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     return _finish(ax, list(shares), "Component", "Share of variance")
 
@@ -101,20 +129,31 @@ def shorten(text: object, width: int) -> str:
     return whole if len(whole) <= width else f"{whole[: width // 2]}…{whole[1 - width // 2 :]}"
 
 
-def _rates(evaluation: Evaluation, ax: Axes, curve: str, count: int, *labels: str) -> Axes:
-    results = list(map(evaluation.best, evaluation.methods))
-    for result in results:
-        ax.plot(FALSE_ACCEPT_RATES, result.mean(curve), drawstyle="steps-post")
+def _style(i: int) -> dict[str, Any]:
+    dashes, marker = DASHES[i % len(DASHES)], MARKERS[i % len(MARKERS)]
+    return {"color": f"C{i}", "linestyle": dashes, "marker": marker, "markersize": 4}
+
+
+def _rate_name(found: Evaluation | Verification) -> str:
+    return "Rank-1" if isinstance(found, Evaluation) else "Accuracy"
+
+
+def _rates(curves: Mapping[str, Array], ax: Axes, count: int, *labels: str) -> Axes:
     # Nothing is known of rates below one in so many.
-    ax.set(xscale="log", xlim=(np.clip(1 / count, FALSE_ACCEPT_RATES[0], 0.1), 1))
+    known = np.clip(1 / count, FALSE_ACCEPT_RATES[0], 0.1) <= FALSE_ACCEPT_RATES
+    for i, curve in enumerate(curves.values()):
+        points = FALSE_ACCEPT_RATES[known], np.asarray(curve)[known]
+        ax.plot(*points, drawstyle="steps-post", markevery=(2 * i % 7, 7), **_style(i))
+    ax.set(xscale="log", xlim=(FALSE_ACCEPT_RATES[known][0], 1))
     ax.xaxis.set_major_formatter(lambda rate, _: f"{100 * rate:g}%")
     ax.tick_params(which="minor", labelbottom=False)
-    return _finish(ax, list(map(str, results)), *labels)
+    return _finish(ax, list(curves), *labels)
 
 
 def _finish(ax: Axes, names: list[str], *labels: str) -> Axes:
     ax.set(xlabel=labels[0], ylabel=labels[1])
     ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.set_ylim(top=min(ax.get_ylim()[1], 1 + 0.03 * np.ptp(ax.get_ylim())))
     ax.grid(alpha=0.25)
     _legend(ax, names)
     return ax
@@ -122,6 +161,7 @@ def _finish(ax: Axes, names: list[str], *labels: str) -> Axes:
 
 def _legend(ax: Axes, names: list[str]) -> None:
     """Left alone, matplotlib drops a name that starts with _, and typesets one between $ signs."""
-    legend = ax.legend(ax.lines[-len(names) :], ["name"] * len(names), fontsize="small")
+    lines, blanks = ax.lines[-len(names) :], ["name"] * len(names)
+    legend = ax.legend(lines, blanks, fontsize="small", handlelength=3.5)
     for text, name in zip(legend.get_texts(), names, strict=True):
         text.set(text=shorten(name, 28), parse_math=False)

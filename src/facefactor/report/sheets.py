@@ -97,9 +97,12 @@ def similar_sheet(data: Dataset, queries: Sequence[Array] | Array, found: Array)
 
 
 def render(figure: Figure, form: str) -> bytes:
-    """A figure as a file. SVG keeps text as text, so that the viewer's fonts cover any script."""
+    """A figure as a file. SVG keeps text as text, so that the viewer's fonts cover any script.
+
+    PDF embeds TrueType fonts, as many publishers refuse matplotlib's Type 3.
+    """
     file = io.BytesIO()
-    with rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+    with rc_context({"svg.fonttype": "none", "pdf.fonttype": 42}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(file, format=form, dpi=110)
     return file.getvalue()

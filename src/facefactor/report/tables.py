@@ -1,24 +1,28 @@
-"""Results as rows of text, for the terminal and the HTML pages, and as CSV and JSON."""
+"""Results as rows of text, for the terminal, the HTML pages and LaTeX."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TextIO
 
 import numpy as np
 
+from facefactor.datasets.dataset import Dataset
 from facefactor.evaluation.paper import METHODS, Reproduction
-from facefactor.evaluation.results import FALSE_ACCEPT_RATES, Evaluation
-from facefactor.text import write_csv
+from facefactor.evaluation.results import Evaluation
+from facefactor.evaluation.verification import Verification
 
 COLUMNS = {
     "method": ("Method", "{}"),
     "components": ("m", "{}"),
     "rank1": ("Rank-1", "{:.2%}"),
     "spread": ("±", "{:.1%}"),
+    "accuracy": ("Accuracy", "{:.2%}"),
+    "standard_error": ("±", "{:.2%}"),
     "rank5": ("Rank-5", "{:.1%}"),
     "equal_error_rate": ("EER", "{:.1%}"),
     "identified_at_1pct": ("At 1% FA", "{:.1%}"),
+    "true_accepts_at_10pct": ("TA 10%", "{:.1%}"),
+    "true_accepts_at_1pct": ("TA 1%", "{:.1%}"),
+    "true_accepts_at_0.1pct": ("TA 0.1%", "{:.1%}"),
     "p_value": ("p", "{:.2g}"),
     "seconds": ("s/fold", "{:.3f}"),
     "template_bytes": ("Bytes", "{:,}"),
@@ -35,20 +39,49 @@ class Table:
     """So many leading columns hold words, and the rest numbers."""
 
 
-def describe(evaluation: Evaluation) -> str:
-    data, folds = evaluation.data, evaluation.folds
+def describe(found: Evaluation | Verification) -> str:
+    text = _pairs(found) if isinstance(found, Verification) else _folds(found)
+    return f"{text} Training set: {_size(found.train)}." if found.train else text
+
+
+def result_tables(found: Evaluation | Verification) -> list[Table]:
+    """The results, and the same by condition if there are conditions."""
+    return [_results(found), *([] if found.conditions is None else [_conditions(found)])]
+
+
+def _size(data: Dataset) -> str:
+    return f"{len(data.images):,} images of {len(set(data.labels)):,} classes"
+
+
+def _folds(evaluation: Evaluation) -> str:
+    folds = evaluation.folds
     strangers = int(np.isnan(evaluation.results[0].trials[0].ranks).sum())
     return (
-        f"{len(data.images):,} images of {len(set(data.labels)):,} classes. "
+        f"{_size(evaluation.data)}. "
         f"{f'The first of {len(folds)} folds' if len(folds) > 1 else 'One fold'} enrols "
         f"{len(folds[0].gallery):,} and probes with {len(folds[0].probes):,}"
         f"{f', of which {strangers:,} are strangers' if strangers else ''}."
     )
 
 
-def results_table(evaluation: Evaluation) -> Table:
-    records, several = list(evaluation.summary()), len(evaluation.folds) > 1
-    shown = {k: v for k, v in COLUMNS.items() if any(record[k] is not None for record in records)}
+def _pairs(verification: Verification) -> str:
+    pairs = verification.pairs
+    text = (
+        f"{len(pairs.indices):,} pairs of {len(pairs.data.images):,} photos in "
+        f"{len(set(pairs.folds))} folds; {pairs.same.sum():,} show one person."
+    )
+    if pairs.missing:
+        person, number = pairs.missing[0]
+        text += (
+            f" Left out: {pairs.left_out:,} more pairs, as {len(pairs.missing):,} photos are "
+            f"missing, such as {person}_{number:04}."
+        )
+    return text
+
+
+def _results(found: Evaluation | Verification) -> Table:
+    records = list(found.summary())
+    shown = {k: v for k, v in COLUMNS.items() if any(r.get(k) is not None for r in records)}
     rows = [
         [
             "–" if record[key] is None else form.format(record[key])
@@ -56,17 +89,40 @@ def results_table(evaluation: Evaluation) -> Table:
         ]
         for record in records
     ]
-    first = evaluation.results[0].method
-    against = f"{first} at the same m, or else its best" if evaluation.methods[first][1:] else first
+    if isinstance(found, Verification):
+        shown["seconds"], several, test = ("Seconds", ""), True, "McNemar's test"
+    else:
+        several, test = len(found.folds) > 1, f"{_test(found)} of rank-1"
+    first = found.results[0].method
+    against = f"{first} at the same m, or else its best" if found.methods[first][1:] else first
     legend = {
         "spread": "±: standard " + ("deviation over folds." if several else "error."),
-        "equal_error_rate": "EER: equal error rate.",
+        "standard_error": "±: standard error over folds.",
+        "equal_error_rate": f"EER: equal error rate{' of T-normed scores' * ('rank1' in shown)}.",
         "identified_at_1pct": "At 1% FA: named rightly when 1% of strangers are accepted.",
-        "p_value": f"p: {_test(evaluation)} of rank-1 against {against}.",
+        "true_accepts_at_10pct": "TA: true accepts at that false-accept rate.",
+        "p_value": f"p: {test} against {against}.",
         "template_bytes": "Bytes: kept for each enrolled image.",
     }
     caption = " ".join(text for key, text in legend.items() if key in shown)
     return Table("Results", [title for title, _ in shown.values()], rows, caption)
+
+
+def _conditions(found: Evaluation | Verification) -> Table:
+    """A row for each setting, or for each condition where that makes the table narrower."""
+    rate, unit = ("Rank-1", "Probes") if isinstance(found, Evaluation) else ("Accuracy", "Pairs")
+    rates = found.by_condition()
+    rows: list[Sequence[str]] = [
+        ["Method", *rates[0]],
+        *(
+            [str(result), *(f"{own:.1%}" for own, _ in conditions.values())]
+            for result, conditions in zip(found.results, rates, strict=True)
+        ),
+        [unit, *(f"{count:,}" for _, count in rates[0].values())],
+    ]
+    turned = list(zip(["Condition", *rates[0]], *rows[1:], strict=True))
+    header, *body = min(rows, turned, key=lambda table: len("  ".join(table[0])))
+    return Table(f"{rate} by condition", header, body, f"{unit} are counted over all the folds.")
 
 
 def mistakes_table(evaluation: Evaluation, count: int = 3) -> Table:
@@ -113,45 +169,6 @@ def paper_tables(reproduction: Reproduction) -> list[Table]:
             text_columns=2,
         ),
     ]
-
-
-def write_summary_csv(evaluation: Evaluation, file: TextIO) -> None:
-    records = list(evaluation.summary())
-    write_csv(file, [records[0], *(record.values() for record in records)])
-
-
-def write_predictions_csv(evaluation: Evaluation, file: TextIO) -> None:
-    """One row for each probe, fold and setting. A stranger has no rank."""
-    names, labels = evaluation.data.names, evaluation.data.labels
-    write_csv(file, [["method", "components", "fold", "probe", "class", "guess", "score", "rank"]])
-    for result in evaluation.results:
-        for k, (fold, trial) in enumerate(zip(evaluation.folds, result.trials, strict=True), 1):
-            setting, rows = (result.method, result.components, k), []
-            for probe, guess, score, rank in zip(
-                fold.probes, trial.guesses, trial.scores, trial.ranks, strict=True
-            ):
-                answer = (labels[guess], score) if guess >= 0 else (None, None)
-                place = int(rank) if np.isfinite(rank) else None
-                rows.append([*setting, names[probe], labels[probe], *answer, place])
-            write_csv(file, rows)
-
-
-def write_json(evaluation: Evaluation, file: TextIO) -> None:
-    """The summary with each result's folds and curves."""
-    results = [
-        record
-        | {"fold_rank1": result.fold_rates.tolist(), "cmc": result.cmc.tolist()}
-        | {curve: result.mean(curve) for curve in ("roc", "open_set")}
-        for record, result in zip(evaluation.summary(), evaluation.results, strict=True)
-    ]
-    whole = {
-        "data": describe(evaluation),
-        "skipped": evaluation.data.skipped,
-        "warnings": evaluation.warnings,
-        "results": results,
-        "false_accept_rates": FALSE_ACCEPT_RATES.tolist(),
-    }
-    print(json.dumps(whole), file=file)
 
 
 def _test(evaluation: Evaluation) -> str:

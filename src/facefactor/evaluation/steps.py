@@ -1,0 +1,92 @@
+"""The steps of a pipeline, each fitted only if it needs it, on images in the layout it takes."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils.validation import check_is_fitted
+
+from facefactor.estimators.base import SampleEstimator
+from facefactor.linalg.arrays import Array
+
+Transform = Callable[[Array], Array]
+
+
+def is_fitted(step: Any) -> bool:
+    """Whether a step has been fitted, or has no need to be."""
+    if not isinstance(step, BaseEstimator):
+        return not hasattr(step, "fit") or any(name.endswith("_") for name in vars(step))
+    try:
+        check_is_fitted(step)
+    except (NotFittedError, TypeError):
+        return not hasattr(step, "fit")
+    return True
+
+
+def classifies(step: Any) -> bool:
+    kind = step.__sklearn_tags__().estimator_type if isinstance(step, BaseEstimator) else None
+    return kind == "classifier" or (kind is None and hasattr(step, "predict"))
+
+
+def fit_chain(steps: Sequence[Any], X: Array, y: Array) -> Transform:
+    """Fit copies of the steps that need it, each on what the one before gives."""
+    if not steps:
+        return np.asanyarray
+    first = _fitted(steps[0], X, y)
+    rest = fit_chain(steps[1:], first(X), y) if steps[1:] else np.asanyarray
+    return lambda images: rest(first(images))
+
+
+def _fitted(step: Any, X: Array, y: Array) -> Transform:
+    def attempt(layout: Transform) -> Transform:
+        model = step if is_fitted(step) else clone(step, safe=False)
+        if model is not step:
+            model.fit(layout(X), y)
+        return lambda images: _dense(model.transform(layout(images)))
+
+    first, *others = layouts(step)
+    if not others:
+        return attempt(first)
+    try:
+        transform = attempt(first)
+        transform(X[:2].copy())
+    except ValueError as refusal:
+        try:
+            transform = attempt(others[0])
+            transform(X[:2].copy())
+        except Exception:
+            raise refusal from None
+    return transform
+
+
+def layouts(step: Any) -> list[Transform]:
+    """Our steps take the stack, and scikit-learn's a table. Others may refuse the stack."""
+    if isinstance(step, SampleEstimator):
+        return [np.asanyarray]
+    if isinstance(step, Pipeline):
+        return layouts(step[0])
+    if (inner := getattr(step, "estimator", None)) is not None:
+        return layouts(inner)
+    own_code = isinstance(step, FunctionTransformer) or not any(
+        getattr(getattr(step, name, None), "__module__", "").startswith("sklearn.")
+        for name in ("transform", "predict")
+    )
+    return [as_stack, as_table] if own_code else [as_table]
+
+
+def as_stack(X: Array) -> Array:
+    """Our filters give tables that remember the shape of their images."""
+    shape = getattr(X, "image_shape", None)
+    return np.asarray(X).reshape(len(X), *shape) if shape else X
+
+
+def as_table(X: Array) -> Array:
+    return X.reshape(len(X), -1) if X.ndim != 2 else X
+
+
+def _dense(X: Any) -> Array:
+    return np.asanyarray(X.toarray() if hasattr(X, "toarray") else X)

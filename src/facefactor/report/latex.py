@@ -1,0 +1,53 @@
+"""Results as LaTeX tables, for the booktabs package."""
+
+from typing import TextIO
+
+from facefactor.evaluation.results import Evaluation
+from facefactor.evaluation.verification import Verification
+from facefactor.report.tables import Table, describe, result_tables
+from facefactor.text import printable
+
+ESCAPES = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "±": r"$\pm$",
+        "–": "--",
+        # At the start of a row, these two would be taken for arguments of the line break before.
+        "[": "{[}",
+        "*": "{*}",
+    }
+)
+
+
+def write_latex(found: Evaluation | Verification, file: TextIO) -> None:
+    """The table of results, and that of the conditions if there is one."""
+    print("\n\n".join(_float(table, describe(found)) for table in result_tables(found)), file=file)
+
+
+def _float(table: Table, data: str) -> str:
+    header, *rows = (" & ".join(map(_text, row)) + r" \\" for row in (table.header, *table.rows))
+    columns = ("l" * table.text_columns).ljust(len(table.header), "r")
+    lines = [
+        r"\begin{table}",
+        r"\centering\small",
+        rf"\caption{{{_text(f'{table.title}. {data} {table.caption}')}}}",
+        rf"\begin{{tabular}}{{{columns}}}",
+        r"\toprule",
+        header,
+        r"\midrule",
+        *rows,
+        r"\bottomrule",
+        r"\end{tabular}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines)
+
+
+def _text(words: str) -> str:
+    return printable(words).translate(ESCAPES)

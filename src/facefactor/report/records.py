@@ -1,0 +1,85 @@
+"""Results as CSV and JSON."""
+
+import json
+from typing import Any, TextIO
+
+import numpy as np
+
+from facefactor.evaluation.results import FALSE_ACCEPT_RATES, Evaluation
+from facefactor.evaluation.verification import Verification
+from facefactor.report.tables import describe
+from facefactor.text import write_csv
+
+
+def write_summary_csv(found: Evaluation | Verification, file: TextIO) -> None:
+    """A row for each setting, which ends with its rate under each condition."""
+    rate = "rank1" if isinstance(found, Evaluation) else "accuracy"
+    records = [
+        record | {f"{rate}[{name}]": own for name, (own, _) in conditions.items()}
+        for record, conditions in zip(found.summary(), found.by_condition(), strict=True)
+    ]
+    write_csv(file, [records[0], *(record.values() for record in records)])
+
+
+def write_predictions_csv(found: Evaluation | Verification, file: TextIO) -> None:
+    """A row for each setting and probe, fold by fold, or each setting and pair."""
+    if isinstance(found, Evaluation):
+        _write_probes(found, file)
+        return
+    pairs, names = found.pairs, np.array(found.pairs.data.names, object)
+    write_csv(file, [["method", "components", "fold", "first", "second", "same", "score", "right"]])
+    for result in found.results:
+        columns = pairs.folds + 1, *names[pairs.indices.T], pairs.same, result.scores, result.right
+        setting = result.method, result.components
+        write_csv(file, ((*setting, *row) for row in zip(*columns, strict=True)))
+
+
+def write_json(found: Evaluation | Verification, file: TextIO) -> None:
+    """The summary with each result's folds, curves and conditions."""
+    whole: dict[str, Any] = {"data": describe(found)}
+    if isinstance(found, Evaluation):
+        rate, unit = "rank1", "probes"
+        curves = [
+            {"cmc": result.cmc.tolist()} | {key: result.mean(key) for key in ("roc", "open_set")}
+            for result in found.results
+        ]
+    else:
+        rate, unit = "accuracy", "pairs"
+        curves = [{"roc": result.roc.at(FALSE_ACCEPT_RATES).tolist()} for result in found.results]
+        whole |= {
+            "accuracy": found.results[0].accuracy,
+            "pairs": len(found.pairs.indices),
+            "pairs_left_out": found.pairs.left_out,
+            "photos_missing": len(found.pairs.missing),
+        }
+    results = []
+    for i, (record, conditions) in enumerate(
+        zip(found.summary(), found.by_condition(), strict=True)
+    ):
+        record |= {f"fold_{rate}": found.results[i].fold_rates.tolist()} | curves[i]
+        if conditions:
+            record["by"] = {name: {rate: own, unit: n} for name, (own, n) in conditions.items()}
+        results.append(record)
+    whole |= {
+        "skipped": found.data.skipped,
+        "warnings": found.warnings,
+        "results": results,
+        "false_accept_rates": FALSE_ACCEPT_RATES.tolist(),
+    }
+    print(json.dumps(whole), file=file)
+
+
+def _write_probes(evaluation: Evaluation, file: TextIO) -> None:
+    """A stranger has no rank."""
+    names, labels = evaluation.data.names, evaluation.data.labels
+    write_csv(file, [["method", "components", "fold", "probe", "class", "guess", "score", "rank"]])
+    for result in evaluation.results:
+        for k, (fold, trial) in enumerate(zip(evaluation.folds, result.trials, strict=True), 1):
+            setting, rows = (result.method, result.components, k), []
+            for probe, guess, score, rank in zip(
+                fold.probes, trial.guesses, trial.scores, trial.ranks, strict=True
+            ):
+                answer = (labels[guess], score) if guess >= 0 else (None, None)
+                place = int(rank) if np.isfinite(rank) else None
+                rows.append([*setting, names[probe], labels[probe], *answer, place])
+            write_csv(file, rows)
