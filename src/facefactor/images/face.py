@@ -9,6 +9,10 @@ import numpy as np
 from facefactor.images.alignment import ALIGNED_SIDE, MIRRORED, align, fit_pose
 from facefactor.images.pose import Pose
 from facefactor.linalg.arrays import Array
+from facefactor.linalg.threads import thread_limit
+
+if limit := thread_limit():
+    cv2.setNumThreads(limit)  # OpenCV does not read OMP_NUM_THREADS itself.
 
 MAX_SIDE = 256
 """A crop keeps at most this many pixels a side, which is more than any method here looks at."""

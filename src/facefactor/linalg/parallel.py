@@ -1,27 +1,24 @@
 """Run a function over many items, on this machine's cores or on a Dask cluster."""
 
-import os
-import sys
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache, partial
+from contextvars import ContextVar, copy_context
+from functools import partial
 from itertools import chain, islice
 from typing import Any, TypeVar
 
 from facefactor.errors import FaceFactorError
 from facefactor.linalg.arrays import blocks
+from facefactor.linalg.threads import cores as cores
+from facefactor.linalg.threads import one_blas_thread as one_blas_thread
 
 Item = TypeVar("Item")
 Shared = TypeVar("Shared")
 Result = TypeVar("Result")
 
-_CORES_FREE = threading.Lock()
-"""Held while a map has threads running. One that starts meanwhile is a plain loop."""
-_COUNTING = threading.RLock()  # The garbage collector may close a dropped map at any point.
-_limits: list[Any] = []
-"""One entry for each caller inside `one_blas_thread`. The first knows how to lift the limit."""
+_in_pool = ContextVar("in_pool", default=False)
 
 
 def parallel_map(
@@ -33,9 +30,8 @@ def parallel_map(
 ) -> Iterator[Result]:
     """Yield ``function(shared, item)`` in order, with only a few items in hand at a time.
 
-    The work runs in threads, or on the Dask cluster at the address ``scheduler``, where
-    ``shared`` goes to each worker once. While threads are in use, which is until the last result is
-    taken or the iterator is dropped, BLAS keeps to one thread.
+    The work runs in this call's own threads, or on the Dask cluster at the address ``scheduler``,
+    where ``shared`` goes to each worker once. A map within a map is a plain loop.
     """
     items = iter(items)
     first = list(islice(items, 2))
@@ -44,39 +40,22 @@ def parallel_map(
         with _cluster(function, shared, scheduler) as (submit, width):
             yield from _in_order(submit, items, width)
         return
-    if len(first) < 2 or cores() == 1 or not _CORES_FREE.acquire(blocking=False):
+    if len(first) < 2 or cores() == 1 or _in_pool.get():
         yield from (function(shared, item) for item in items)
         return
+
+    def task(item: Item) -> Result:
+        _in_pool.set(True)
+        with one_blas_thread():  # for a task only, so that a half-read map holds no limit
+            return function(shared, item)
+
+    pool = ThreadPoolExecutor(cores())
     try:
-        from concurrent.futures import ThreadPoolExecutor
-
-        with one_blas_thread(), ThreadPoolExecutor(cores()) as pool:
-            yield from _in_order(partial(pool.submit, partial(function, shared)), items, cores())
+        yield from _in_order(
+            lambda item: pool.submit(copy_context().run, task, item), items, cores()
+        )
     finally:
-        _CORES_FREE.release()
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """Keep BLAS to one thread, until the last of any callers that overlap is done.
-
-    Its own threads change the rounding, and spin after each product on cores that ours need.
-    """
-    with _COUNTING:
-        _limits.append(None if _limits else _blas("scipy.linalg" in sys.modules).limit(limits=1))
-    try:
-        yield
-    finally:
-        with _COUNTING:
-            if limit := _limits.pop():
-                limit.restore_original_limits()
-
-
-def cores() -> int:
-    """How many cores to use: all that this process may, or ``OMP_NUM_THREADS``."""
-    if (limit := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
-        return max(1, int(limit))
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        pool.shutdown(cancel_futures=True)
 
 
 def shares(count: int) -> list[slice]:
@@ -88,18 +67,10 @@ def _in_order(submit: Callable[[Item], Any], items: Iterable[Item], width: int) 
     running: deque[Any] = deque()
     for item in items:
         running.append(submit(item))
-        if len(running) > 2 * width:
+        if len(running) > 3 * width:
             yield running.popleft().result()
     while running:
         yield running.popleft().result()
-
-
-@cache
-def _blas(with_scipy: bool) -> Any:
-    """Finding the libraries is slow, so it is done again only once SciPy has brought its own."""
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas")
 
 
 @contextmanager
