@@ -9,7 +9,9 @@ from facefactor.datasets import make_faces
 images, _ = make_faces(n_people=21, n_photos=2, light=0.5, pose=0.5)
 first, second = images[0::2], images[1::2]
 
-with TemporaryDirectory() as folder, Gallery(Path(folder, "people.db"), cropped=True) as gallery:
+with TemporaryDirectory() as folder:
+    # These faces are drawn, so the method that needs no weights will do.
+    gallery = Gallery(Path(folder, "people.db"), cropped=True, method="multiview")
     for number in range(20):
         gallery.enroll(f"person {number}", first[number])
 
@@ -19,3 +21,4 @@ with TemporaryDirectory() as folder, Gallery(Path(folder, "people.db"), cropped=
 
     gallery.remove("person 3")
     print("After removing person 3:", gallery.identify(second[3])[0].status)
+    gallery.close()

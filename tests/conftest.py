@@ -17,6 +17,15 @@ def data():
 
 
 @pytest.fixture(scope="session")
+def models():
+    """The folder of weights, which is no part of this repository either."""
+    folder = os.environ.get("FACEFACTOR_MODELS")
+    if not folder:
+        pytest.skip("needs the networks: set FACEFACTOR_MODELS to the folder of weights")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
 def portraits():
     """Three easy photos each of 24 synthetic people, by name."""
     images, _ = make_faces(24, 3, light=0.1, pose=0.1, occlusion=0)

@@ -88,7 +88,7 @@ def test_evaluate_survives_a_killed_worker(cluster, stack):
 
 @pytest.mark.usefixtures("portrait_folders")
 def test_identify_survives_a_killed_worker(cluster):
-    gallery = Gallery("people.db", cropped=True)
+    gallery = Gallery("people.db", cropped=True, method="multiview")
     gallery.enroll_many("enrolled")
     # The workers started in another folder, so they cannot open these paths themselves.
     photos = [*sorted(Path("probes").iterdir()), "missing.png", "people.db"] * 12

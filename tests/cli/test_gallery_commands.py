@@ -38,6 +38,7 @@ def test_the_main_job(enrolled, portraits):
     lines = answers("people.db", "probes", "--top", "2")
     assert [line["name"] for line in lines] == list(portraits)
     best, _ = lines[3].pop("candidates")
+    assert 0 <= lines[3].pop("stranger_chance") <= 0.01
     assert lines[3] == {
         "path": PROBE,
         "status": "match",
@@ -77,11 +78,11 @@ def test_two_peoples_folders_do_not_become_one_person():
 
 
 def test_background_photos_are_not_people():
-    run("enroll", "one.db", PROBE, "--cropped", "--background", "enrolled")
+    run("enroll", "one.db", PROBE, "--cropped", "--method", "2dfa", "--background", "enrolled")
     assert run("list", "one.db").stdout == "person 03\t1\n"
-    size = Path("one.db").stat().st_size
+    assert Path("one.db").read_bytes().count(b"\x89PNG") == 25
     run("remove", "one.db", "--background")
-    assert Path("one.db").stat().st_size < size / 2
+    assert Path("one.db").read_bytes().count(b"\x89PNG") == 1
 
 
 def test_verify_exits_like_cmp():
@@ -137,8 +138,10 @@ def test_uncropped_photos(portraits):
         scene(portraits[name][0]).save(f"{name}.png")
     scene(portraits[names[0]][1], portraits[names[1]][1]).save("pair.png")
     Image.new("L", (200, 200)).save("wall.png")
-    run("enroll", "scenes.db", *(f"{name}.png" for name in names))
-    assert "--cropped" in run("enroll", "scenes.db", "wall.png", status=1).stderr
+    first = "enroll", "scenes.db", "--method", "multiview"
+    assert "--cropped" in run(*first, "wall.png", status=1).stderr
+    run(*first, *(f"{name}.png" for name in names))
+    assert "--cropped" not in run("enroll", "scenes.db", "wall.png", status=1).stderr
     *pair, wall = answers("scenes.db", "pair.png", "wall.png")
     assert [a["candidates"][0]["name"] for a in sorted(pair, key=lambda a: a["box"])] == names[:2]
     assert (wall["status"], wall["box"], wall["candidates"]) == ("no_face", None, [])
@@ -159,4 +162,4 @@ def test_identify_imports_nothing_heavy(method):
     run("switch", "people.db", method)
     loaded = imported_by("identify", "people.db", PROBE)
     assert "numpy" in loaded
-    assert not loaded & {"sklearn", "scipy", "matplotlib", "dask", "numba", "dlib", "rich"}
+    assert not loaded & {"sklearn", "scipy", "matplotlib", "dask", "numba", "onnxruntime", "rich"}

@@ -8,15 +8,15 @@ from facefactor import Gallery
 from facefactor.datasets import make_faces
 from facefactor.errors import GalleryError
 from facefactor.matching.embedding import Embedding
-from facefactor.recognition.enrolled import Enrolled
+from facefactor.storage import cache
 
 each_method = pytest.mark.parametrize("method", ["multiview", "2dfa"])
 PHOTOS = make_faces(80, 3)[0].reshape(80, 3, 112, 92)
 """A neutral photo of each person, then two with other light, pose and things in the way."""
 
 
-def gallery_of(photos, **options):
-    gallery = Gallery(cropped=True, **options)
+def gallery_of(photos, method="multiview", **options):
+    gallery = Gallery(cropped=True, method=method, **options)
     gallery.enroll_many([(str(person), photo) for person, photo in enumerate(photos)])
     return gallery
 
@@ -70,7 +70,7 @@ def test_a_claim_is_checked_even_if_it_misses_the_shortlist(sixty):
 def test_lost_patches_are_made_again_from_the_crops(monkeypatch):
     with gallery_of(PHOTOS[:5, 0]) as gallery:
         expected = gallery.identify(PHOTOS[0, 1])
-    monkeypatch.setattr(Enrolled, "details", lambda *_: None)
+    monkeypatch.setattr(cache, "read_details", lambda *_: None)
     with gallery_of(PHOTOS[:5, 0]) as gallery:
         assert gallery.identify(PHOTOS[0, 1]) == expected
 

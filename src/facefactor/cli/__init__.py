@@ -1,19 +1,23 @@
 """The command line: parsing and printing only."""
 
-import gc
 import io
+import os
 import sys
 import warnings
+from glob import glob
 from importlib import import_module
+from itertools import chain
 
 import click
 
 COMMANDS = {
     "demo": "demo",
-    "enroll": "gallery",
+    "enroll": "enroll",
     "identify": "identify",
-    "verify": "identify",
+    "verify": "compare",
+    "compare": "compare",
     "list": "gallery",
+    "rename": "gallery",
     "remove": "gallery",
     "switch": "gallery",
     "evaluate": "evaluate",
@@ -49,9 +53,14 @@ def main() -> None:
 
 def run() -> None:
     """The program's entry point."""
-    # Looking for garbage during imports, and at exit, would take longer than identifying a face.
-    gc.set_threshold(100_000)
-    try:
-        main(prog_name="facefactor")
-    finally:
-        gc.freeze()
+    # Click's own expansion would read IMG[1].jpg as a pattern.
+    arguments = list(chain(*map(_expanded, sys.argv[1:]))) if os.name == "nt" else sys.argv[1:]
+    main(arguments, prog_name="facefactor", windows_expand_args=False)
+
+
+def _expanded(argument: str) -> list[str]:
+    """Windows' shells leave ~, * and ? to the program. No name there can hold the last two."""
+    argument = os.path.expanduser(argument)  # noqa: PTH111 (a Path would respell other text)
+    if "*" in argument or "?" in argument:
+        return sorted(glob(argument.replace("[", "[[]"), recursive=True)) or [argument]  # noqa: PTH207
+    return [argument]

@@ -64,3 +64,8 @@ def reporting_errors() -> Iterator[None]:
     except (FaceFactorError, OSError) as error:
         note(f"Error: {error}")
         sys.exit(2)
+
+
+def counted(count: int, one: str, many: str | None = None) -> str:
+    """A number and its noun, such as "2 photos"."""
+    return f"{count} {one if count == 1 else many or one + 's'}"

@@ -9,11 +9,11 @@ import numpy as np
 
 from facefactor.datasets.dataset import Dataset
 from facefactor.evaluation.scoring import Count, Method, Scorer
+from facefactor.gallery.gallery import Gallery
 from facefactor.images.detection import Box, Photo
 from facefactor.images.detection.base import centre_of
 from facefactor.images.reading import Source, read_reduced
 from facefactor.linalg.arrays import Array
-from facefactor.recognition.gallery import Gallery
 
 
 class Boxed(Protocol):

@@ -60,13 +60,15 @@ def image_files(path: str | os.PathLike[str], *, videos: bool = False) -> list[P
 
 
 def named_files(path: str | os.PathLike[str]) -> list[tuple[str, Path]]:
-    """Each photo with its person: ``Ada.jpg`` and ``Ada/any/depth.jpg`` both name Ada."""
-    named = []
-    for file in image_files(path):
-        parts = file.relative_to(path).parts
-        name = parts[0] if len(parts) > 1 else file.name.removesuffix(_suffix(file.name))
-        named.append((unicodedata.normalize("NFC", name), file))
-    return named
+    """Each photo with its person."""
+    return [(person_in(path, file), file) for file in image_files(path)]
+
+
+def person_in(folder: str | os.PathLike[str], file: Path) -> str:
+    """Whose a photo is: within the folder, ``Ada.jpg`` and ``Ada/any/depth.jpg`` both name Ada."""
+    parts = file.relative_to(folder).parts
+    name = parts[0] if len(parts) > 1 else file.name.removesuffix(_suffix(file.name))
+    return unicodedata.normalize("NFC", name)
 
 
 def passed_over_line(files: Sequence[Path]) -> str:

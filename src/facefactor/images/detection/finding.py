@@ -9,7 +9,6 @@ import cv2
 from facefactor.errors import FaceNotFoundError, NoFaceError
 from facefactor.images.alignment import as_landmarks, as_points
 from facefactor.images.detection.base import Box, Detection, Detector, Photo, centre_of
-from facefactor.images.detection.given import Whole
 from facefactor.images.detection.haar import Haar
 from facefactor.images.face import MAX_SIDE, Face
 from facefactor.images.reading import Source, describe
@@ -35,18 +34,18 @@ class Found:
     """From 0 to 1, on the detector's own scale."""
 
 
-def find_faces(source: Source, detector: Detector = HAAR, *, cropped: bool = False) -> list[Found]:
+def find_faces(source: Source, detector: Detector = HAAR) -> list[Found]:
     """Every face in a photo, largest first.
 
     A face that was found is turned level, and framed by a square half as wide as its crop.
     """
-    photo, detector = Photo(source), Whole() if cropped else detector
+    photo = Photo(source)
     return cut_out(photo, detect(photo, detector))
 
 
-def main_face(source: Source, detector: Detector = HAAR, *, cropped: bool = False) -> Found:
+def main_face(source: Source, detector: Detector = HAAR) -> Found:
     """The face that clearly dominates a photo by size and place. Raises `NoFaceError` otherwise."""
-    photo, detector = Photo(source), Whole() if cropped else detector
+    photo = Photo(source)
     found = detect(photo, detector)
     if not found:
         raise FaceNotFoundError(f"{describe(source)}: no face found")

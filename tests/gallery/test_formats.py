@@ -9,7 +9,7 @@ import pytest
 
 from facefactor import Gallery
 from facefactor.datasets import make_faces
-from facefactor.recognition.database import FORMAT
+from facefactor.storage.schema import FORMAT
 
 HERE = Path(__file__).parent
 PEOPLE = {"person 0": 2, "Zoë": 1, "person 2": 1, "person 3": 1}
@@ -36,7 +36,7 @@ def test_the_tables_have_not_changed_without_a_new_format(tmp_path, portraits):
             rows = connection.execute("SELECT sql FROM sqlite_master WHERE sql NOT NULL")
             return sorted(sql.split() for (sql,) in rows)
 
-    Gallery(tmp_path / "new.db", cropped=True).enroll("a", portraits["person 00"][0])
+    Gallery(tmp_path / "new.db", cropped=True, method="2dfa").enroll("a", portraits["person 00"][0])
     assert tables(tmp_path / "new.db") == tables(
         shutil.copy(HERE / f"format-{FORMAT}.db", tmp_path)
     )

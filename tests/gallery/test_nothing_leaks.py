@@ -2,6 +2,8 @@ import io
 import os
 import socket
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -9,12 +11,13 @@ import numpy as np
 import pytest
 
 from facefactor import Gallery
-from facefactor.recognition import enrolled
-from facefactor.recognition.cache import Cache
+from facefactor.gallery.revision import Revision
+from facefactor.matching.paper import Paper
 
 pytestmark = pytest.mark.usefixtures("portrait_folders")
 
 FILE = Path("store/people.db")
+OWNED = "photos JOIN people ON people.id = person"
 
 
 @pytest.fixture(autouse=True)
@@ -34,9 +37,11 @@ def test_removal_leaves_no_trace(portraits, method):
     gallery.add_background([portraits[gone][0]])
     gallery.prepare()
     [(digest, pixels)] = sql(
-        "SELECT digest, pixels FROM photos JOIN crops ON id = photo AND name = ?", gone
+        f"SELECT digest, image FROM {OWNED} JOIN crops ON photos.id = photo AND name = ?", gone
     )
-    vectors = sql("SELECT vector FROM photos JOIN templates ON id = photo AND name = ?", gone)
+    vectors = sql(
+        f"SELECT vector FROM {OWNED} JOIN templates ON photos.id = photo AND name = ?", gone
+    )
     traces = [
         gone.encode(),
         digest,
@@ -47,7 +52,7 @@ def test_removal_leaves_no_trace(portraits, method):
     assert sum(trace in FILE.read_bytes() for trace in traces) >= 4
 
     gallery.remove(gone)
-    assert sql("SELECT * FROM derived") == []
+    assert sql("SELECT * FROM derived WHERE sample != '[]'") == []
     never = Gallery(cropped=True, method=method)
     never.enroll_many((name, photos[0]) for name, photos in portraits.items() if name != gone)
     assert list(gallery.identify_many("probes")) == list(never.identify_many("probes"))
@@ -56,39 +61,80 @@ def test_removal_leaves_no_trace(portraits, method):
 
 
 def test_only_the_models_that_a_person_helped_to_fit_go_with_them(monkeypatch):
-    monkeypatch.setattr(enrolled, "SAMPLE", 5)
+    monkeypatch.setattr(Paper, "sample_size", 5)
     gallery = Gallery(FILE, cropped=True, method="2dfa")
     gallery.enroll_many("enrolled")
     gallery.prepare()
-    names = [name for (name,) in sql("SELECT name FROM photos ORDER BY digest")]
+    names = [name for (name,) in sql(f"SELECT name FROM {OWNED} ORDER BY digest")]
     gallery.remove(names[5])
-    assert sql("SELECT count(*) FROM templates") == [(23,)]
+    assert sql("SELECT count(vector) FROM templates") == [(23,)]
     gallery.remove(names[4])
     assert sql("SELECT * FROM derived") == []
 
 
-def test_no_name_lingers_in_the_pages_of_a_large_gallery():
-    rng = np.random.default_rng(0)
-    names = [f"{rng.bytes(12).hex()}{'x' * rng.integers(60)}" for _ in range(600)]
+@pytest.mark.parametrize("seed", range(2))
+def test_nothing_lingers_in_the_pages_after_any_history(monkeypatch, seed):
+    """Rows of mixed sizes, coming and going, are what makes SQLite move rows and leave copies."""
+    monkeypatch.setattr(Paper, "sample_size", 6)
+    rng, erased = np.random.default_rng(seed), set()
     gallery = Gallery(FILE, cropped=True, method="2dfa")
-    for part in np.split(np.array(names), 10):
-        gallery.enroll_many((name, rng.integers(0, 256, (4, 4), "u1")) for name in part)
-    gallery.remove(*names[::2])
-    content = FILE.read_bytes()
-    assert [name[:24].encode() in content for name in names] == [False, True] * 300
+
+    def traces():
+        query = f"""SELECT CAST(name AS BLOB), digest, substr(image, 60), vector FROM {OWNED}
+            JOIN crops ON crops.photo = photos.id
+            LEFT JOIN templates ON templates.photo = photos.id"""
+        cells = [cell for row in sql(query) for cell in row if cell]
+        return {cell[start : start + 16] for cell in cells for start in (0, len(cell) // 2 - 8)}
+
+    for _ in range(8):
+        names = [f"{rng.bytes(16).hex()}{rng.bytes(rng.integers(60)).hex()}" for _ in range(60)]
+        sides = rng.integers(12, 70, 60)
+        gallery.enroll_many(
+            (name, rng.integers(0, 256, (side, side), "u1"))
+            for name, side in zip(names, sides, strict=True)
+        )
+        held = traces()
+        first, second, third, *rest = rng.permutation([person.name for person in gallery.list()])
+        gallery.rename(first, rng.bytes(16).hex())
+        gallery.rename(second, third, merge=True)
+        gallery.remove_photos(gallery.photos(third)[0].id)
+        gallery.remove(*rest[:30])
+        erased |= held - traces()
+        content = FILE.read_bytes()
+        assert not [trace for trace in erased if trace in content]
+    assert len(erased) > 8 * 30 * 6
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads SQLite's Unix settings")
+def test_nothing_is_written_to_the_temporary_folder():
+    """SQLite unlinks its temporary files at once, but making one still touches their folder."""
+    Path("temporary").mkdir()
+    os.utime("temporary", (0, 0))
+    script = f"""
+import numpy as np
+from facefactor import Gallery
+faces = np.random.default_rng(0).integers(0, 256, (300, 150, 150), "u1")
+gallery = Gallery({str(FILE)!r}, cropped=True, method="2dfa")
+gallery.enroll_many((str(k), face) for k, face in enumerate(faces))
+gallery.remove(*map(str, range(0, 300, 2)))
+"""
+    folders = dict.fromkeys(["SQLITE_TMPDIR", "TMPDIR"], str(Path("temporary").absolute()))
+    subprocess.run([sys.executable, "-c", script], env=os.environ | folders, check=True)
+    assert Path("temporary").stat().st_mtime == 0
 
 
 def test_a_model_fitted_before_a_removal_is_not_stored_after_it(monkeypatch):
     Gallery(FILE, cropped=True, method="2dfa").enroll_many("enrolled")
-    write_model = Cache.write_model
+    sql("DELETE FROM derived")
+    store = Revision._store
 
     def remove_first(*arguments):
-        monkeypatch.setattr(Cache, "write_model", write_model)
+        monkeypatch.setattr(Revision, "_store", store)
         Gallery(FILE).remove("person 07")
-        write_model(*arguments)
+        store(*arguments)
         assert sql("SELECT * FROM derived") == []
 
-    monkeypatch.setattr(Cache, "write_model", remove_first)
+    monkeypatch.setattr(Revision, "_store", remove_first)
     assert len(Gallery(FILE).identify("probes/person 07.png", top=24)[0].candidates) == 23
 
 
@@ -118,7 +164,7 @@ def test_a_pickle_in_the_file_is_not_run():
 
 def test_no_socket_is_opened(monkeypatch):
     monkeypatch.setattr(socket, "socket", lambda *_, **__: pytest.fail("opened a socket"))
-    with Gallery(FILE, cropped=True) as gallery:
+    with Gallery(FILE, cropped=True, method="multiview") as gallery:
         gallery.enroll_many("enrolled")
         assert all(answer for [answer] in gallery.identify_many("probes"))
         gallery.remove("person 00")

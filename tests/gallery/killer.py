@@ -10,11 +10,14 @@ import signal
 import sys
 import time
 
-import facefactor.cli.gallery  # noqa: F401
+import facefactor.cli.enroll
+import facefactor.cli.gallery
+import facefactor.gallery.gallery
+import facefactor.storage.migrations  # noqa: F401
 from facefactor.cli import main
-from facefactor.recognition import gallery
+from facefactor.gallery import enrolment
 
-gallery.PEOPLE_PER_COMMIT = 2
+enrolment.PEOPLE_PER_COMMIT = 2
 
 for line in sys.stdin:
     seconds, arguments = json.loads(line)

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -16,7 +17,8 @@ from PIL import Image
 
 from facefactor import Gallery
 from facefactor.errors import GalleryError
-from facefactor.recognition import store
+from facefactor.gallery.revision import Revision
+from facefactor.storage import database
 
 pytestmark = pytest.mark.usefixtures("portrait_folders")
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and resource limits")
@@ -71,7 +73,7 @@ def test_killed_at_random_moments(portraits):
                 durations[job] = durations[job] if was_killed else lived
                 assert earlier.items() <= people().items() <= (earlier | new).items()
                 assert sql("PRAGMA integrity_check") == [("ok",)]
-                assert sql("SELECT count(*) FROM crops") == sql("SELECT count(*) FROM photos")
+                assert sql("SELECT count(image) FROM crops") == sql("SELECT count(*) FROM photos")
                 run(arguments)
                 assert people() == expected
             assert b"new " not in FILE.read_bytes()
@@ -111,14 +113,14 @@ def test_two_processes_enrol_at_once_and_an_open_reader_sees_it():
 
 def test_a_reader_starts_again_if_a_photo_goes_while_it_reads(before, monkeypatch):
     sql("DELETE FROM derived")
-    read_faces = store.read_faces
+    read_faces = Revision._faces
 
     def remove_first(*arguments):
-        monkeypatch.setattr(store, "read_faces", read_faces)
+        monkeypatch.setattr(Revision, "_faces", read_faces)
         Gallery(FILE).remove("person 03")
         return read_faces(*arguments)
 
-    monkeypatch.setattr(store, "read_faces", remove_first)
+    monkeypatch.setattr(Revision, "_faces", remove_first)
     assert Gallery(FILE).identify(PROBE)[0].candidates[0].name != "person 03"
 
 
@@ -141,7 +143,7 @@ def test_a_read_only_gallery_identifies_even_with_nothing_prepared(before):
         (lambda: shutil.copy(PROBE, FILE), "not a facefactor gallery"),
         (lambda: FILE.write_text("x"), "not a facefactor gallery"),
         (lambda: (FILE.unlink(), sql("CREATE TABLE notes (text)")), "not a facefactor gallery"),
-        (lambda: sql("PRAGMA user_version = 2"), "newer release"),
+        (lambda: sql("PRAGMA user_version = 3"), "newer release"),
         (lambda: os.truncate(FILE, FILE.stat().st_size // 2), "damaged"),
         (lambda: sql("DELETE FROM gallery"), "damaged"),
     ],
@@ -160,14 +162,15 @@ def test_damaged_derived_data_is_made_again_and_a_damaged_crop_is_named(before):
     sql("UPDATE derived SET model = substr(model, 1, 900)")
     assert Gallery(FILE).identify(PROBE) == before
     sql("DELETE FROM derived")
-    sql("UPDATE crops SET pixels = zeroblob(length(pixels)) WHERE photo = 1")
+    sql("UPDATE crops SET image = zeroblob(length(image)) WHERE photo = 1")
     with pytest.raises(GalleryError, match="person 00 is damaged"):
         Gallery(FILE).identify(PROBE)
 
 
-@pytest.mark.parametrize("copy", range(3))
+@pytest.mark.parametrize("copy", range(2))
 @pytest.mark.usefixtures("before")
 def test_a_damaged_name_is_never_given_as_an_answer(copy):
+    sql("UPDATE photos SET file = NULL")
     sql("VACUUM")
     content = bytearray(FILE.read_bytes())
     content[[found.start() for found in re.finditer(b"person 03", content)][copy]] ^= 1
@@ -200,3 +203,40 @@ def test_damage_to_any_page_gives_the_right_answer_or_a_clear_error(before):
         except GalleryError as error:
             outcome = str(error).split(":")[0]
         assert outcome in (before, "people.db")
+
+
+@posix
+@pytest.mark.usefixtures("before")
+def test_a_locked_gallery_says_so_and_heeds_ctrl_c():
+    with closing(sqlite3.connect(FILE, isolation_level=None)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        with subprocess.Popen(
+            [*COMMAND, "remove", FILE, "person 03"],
+            stderr=subprocess.PIPE,
+            text=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+        ) as waiting:
+            assert "people.db: locked" in waiting.stderr.readline()
+            waiting.send_signal(signal.SIGINT)
+            assert waiting.wait(30) == 1
+    assert "person 03" in people()
+
+
+@pytest.mark.usefixtures("before")
+def test_a_writer_gives_up_in_the_end_and_a_reader_is_not_held_up(monkeypatch):
+    monkeypatch.setattr(database, "WAIT_SECONDS", 0.2)
+    with closing(sqlite3.connect(FILE, isolation_level=None)) as other, Gallery(FILE) as gallery:
+        other.execute("BEGIN IMMEDIATE")
+        assert gallery.identify(PROBE)[0].name == "person 03"
+        with pytest.raises(GalleryError, match="busy"):
+            gallery.remove("person 03")
+
+
+@posix
+@pytest.mark.parametrize("name", ["a?mode=ro", "file:b", "c#%41 é"])
+def test_a_path_is_never_read_as_an_address(name):
+    """SQLite refuses ``file://host/share``, which is how a Windows share is written as a URI."""
+    for path in name, f"/{Path.cwd()}/2{name}":
+        Gallery(path, cropped=True, method="2dfa").enroll("a", PROBE)
+        assert Path(path).stat().st_size
+        assert Gallery(path).list()[0].name == "a"

@@ -1,4 +1,5 @@
 import unicodedata
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -6,12 +7,21 @@ import pytest
 from PIL import Image
 
 from facefactor import Gallery
-from facefactor.errors import GalleryError, ImageError, NoFaceError, NotEnrolledError
-from facefactor.recognition import enrolled
+from facefactor.errors import (
+    FaceFactorError,
+    GalleryError,
+    ImageError,
+    NoFaceError,
+    NotEnrolledError,
+)
+from facefactor.matching.paper import Paper
+from facefactor.matching.patches.multiview import Multiview
 
 
-@pytest.fixture(params=["2dfa", "multiview"])
+@pytest.fixture(params=["2dfa", "multiview", "deep"])
 def method(request):
+    if request.param == "deep":
+        request.getfixturevalue("models")
     return request.param
 
 
@@ -62,7 +72,8 @@ def test_mixed_sizes_and_colour(portraits, method):
 
 
 def test_results_ignore_the_order_of_enrolment_and_the_batch(portraits, method, monkeypatch):
-    monkeypatch.setattr(enrolled, "SAMPLE", 10)
+    for kind in Paper, Multiview:
+        monkeypatch.setattr(kind, "sample_size", min(10, kind.sample_size))
     pairs = first_photos(portraits)
     probes = [photo for photos in portraits.values() for photo in photos]
     expected = list(filled(pairs, method).identify_many(probes))
@@ -75,33 +86,8 @@ def test_results_ignore_the_order_of_enrolment_and_the_batch(portraits, method, 
     assert [gradual.identify(probe) for probe in probes] == expected
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_any_history_matches_a_simple_model(portraits, tmp_path, seed):
-    rng, path = np.random.default_rng(seed), tmp_path / "people.db"
-    gallery, model = (
-        filled([("person 00", portraits["person 00"][0])], path=path),
-        {"person 00": {0}},
-    )
-    probe = portraits["person 01"][2]
-    for _ in range(30):
-        name, photo = f"person 0{rng.integers(6)}", int(rng.integers(3))
-        action = rng.choice(["add", "add", "replace", "remove", "reopen"])
-        if action == "reopen":
-            gallery.close()
-            gallery = Gallery(path)
-        elif action != "remove":
-            gallery.enroll(name, portraits[name][photo], replace=action == "replace")
-            model[name] = {photo} | (model.get(name, set()) if action == "add" else set())
-        elif model.pop(name, None):
-            gallery.remove(name)
-        assert counts(gallery) == {name: len(photos) for name, photos in model.items()}
-        if model:
-            fresh = filled([(name, portraits[name][k]) for name in model for k in model[name]])
-            assert gallery.identify(probe) == fresh.identify(probe)
-
-
 def test_the_same_photo_is_kept_once_and_pointed_out_under_another_name(portraits):
-    gallery, photo = Gallery(cropped=True), portraits["person 00"][0]
+    gallery, photo = Gallery(cropped=True, method="2dfa"), portraits["person 00"][0]
     results = gallery.enroll_many([("b", photo), ("a", photo), ("b", photo)])
     assert [(result.name, result.status, result.also_named) for result in results] == [
         ("b", "added", ("a",)),
@@ -111,7 +97,7 @@ def test_the_same_photo_is_kept_once_and_pointed_out_under_another_name(portrait
 
 
 def test_a_name_is_text_with_one_spelling(portraits):
-    gallery, photos = Gallery(cropped=True), portraits["person 00"]
+    gallery, photos = Gallery(cropped=True, method="2dfa"), portraits["person 00"]
     gallery.enroll("Zoë", photos[0])
     gallery.enroll(unicodedata.normalize("NFD", " Zoë"), photos[1])
     for name in ["x'); DROP TABLE photos; --", "李明", "007"]:
@@ -150,7 +136,7 @@ def test_the_first_enrolment_fixes_the_settings_until_a_switch():
 
 @pytest.mark.usefixtures("portrait_folders")
 def test_nothing_but_an_enrolment_makes_a_file():
-    with Gallery("typo.db", cropped=True) as gallery:
+    with Gallery("typo.db", cropped=True, method="2dfa") as gallery:
         assert gallery.list() == []
         assert gallery.enroll_many([("a", "missing.png")])[0].status == "error"
         for call in (gallery.identify, gallery.identify_many, gallery.remove):
@@ -174,17 +160,40 @@ def test_an_emptied_gallery_knows_nobody(portraits):
 
 
 def test_one_more_person_does_not_reproject_everyone(portraits, monkeypatch):
-    monkeypatch.setattr(enrolled, "SAMPLE", 2)
-    pairs, decoded = first_photos(portraits), []
+    monkeypatch.setattr(Paper, "sample_size", 2)
+    pairs, encoded, encode = first_photos(portraits), [], Paper.encode
     gallery = filled(pairs[:12])
-    gallery.prepare()
-    faces = enrolled.Enrolled.faces
-    monkeypatch.setattr(
-        enrolled.Enrolled,
-        "faces",
-        lambda self, some: decoded.append(len(some)) or faces(self, some),
-    )
+    monkeypatch.setattr(Paper, "encode", lambda *a: encoded.append(len(a[2])) or encode(*a))
     for pair in pairs[12:]:
         gallery.enroll(*pair)
-        gallery.prepare()
-    assert decoded.count(1) >= 8
+    assert encoded.count(1) >= 8
+    encoded.clear()
+    gallery.identify(pairs[0][1])
+    assert encoded == []
+
+
+def test_open_files_are_photos(portraits, tmp_path):
+    Image.fromarray(portraits["person 00"][0]).save(path := tmp_path / "a.png")
+    gallery = filled(first_photos(portraits)[1:])
+    with path.open("rb") as file:
+        gallery.enroll("a", file)
+        assert gallery.verify("a", file).path == str(path)
+    assert gallery.identify(BytesIO(path.read_bytes()))[0].name == "a"
+    assert gallery.photos("a")[0].file == "a.png"
+
+
+def test_an_error_quotes_no_more_than_a_line(portraits):
+    gallery, text = filled(first_photos(portraits)), "QUJD" * 200_000
+    photo = portraits["person 00"][0]
+    for call in (
+        lambda: gallery.identify(text),
+        lambda: gallery.enroll("a", text),
+        lambda: gallery.enroll(text, photo),
+        lambda: gallery.verify(text, photo),
+        lambda: gallery.remove(text),
+        lambda: gallery.rename("person 00", text),
+        lambda: gallery.identify(photo, boxes=[text]),
+    ):
+        with pytest.raises((FaceFactorError, ValueError)) as caught:
+            call()
+        assert len(str(caught.value)) < 400

@@ -1,0 +1,64 @@
+"""The commands that answer yes or no, with ``cmp``'s exit statuses: verify and compare."""
+
+import json
+import sys
+from pathlib import Path
+
+import click
+
+import facefactor
+from facefactor.cli import options
+from facefactor.cli.console import progress, reporting_errors
+
+
+@click.command()
+@options.gallery_argument
+@click.argument("name")
+@click.argument("path", type=options.PATH)
+@options.rate_option
+@options.models_option
+@options.json_option
+@reporting_errors()
+def verify(
+    file: Path, name: str, path: Path, rate: float, models: Path | None, as_json: bool
+) -> None:
+    """Check that a photo shows NAME. Exits with 0 if so, 1 if not, and 2 on trouble.
+
+    \b
+      facefactor verify people.db "Ada Lovelace" door.jpg
+    """
+    with facefactor.Gallery(file, models=models, progress=progress) as gallery:
+        answer = gallery.verify(name, path, false_accept_rate=rate)
+    line = f"{'same' if answer else 'different'} (score {answer.candidates[0].score:.2f})"
+    print(json.dumps(answer.to_dict()) if as_json else line)
+    sys.exit(0 if answer else 1)
+
+
+@click.command()
+@click.argument("photos", metavar="PHOTO PHOTO", type=options.PATH, nargs=2)
+@options.rate_option
+@options.cropped_option
+@options.method_option
+@options.models_option
+@options.json_option
+@reporting_errors()
+def compare(
+    photos: tuple[Path, Path],
+    rate: float,
+    cropped: bool,
+    method: str | None,
+    models: Path | None,
+    as_json: bool,
+) -> None:
+    """Check that two photos show one person. Exits with 0 if so, 1 if not, and 2 on trouble.
+
+    \b
+      facefactor compare passport.jpg selfie.jpg
+    """
+    answer = facefactor.compare(
+        *photos, false_accept_rate=rate, cropped=cropped, method=method, models=models
+    )
+    figures = f"score {answer.score:.2f}, stranger's chance {answer.stranger_chance:.2g}"
+    line = f"{'same' if answer else 'different'} ({figures})"
+    print(json.dumps(answer.to_dict()) if as_json else line)
+    sys.exit(0 if answer else 1)

@@ -1,0 +1,123 @@
+"""``facefactor enroll``"""
+
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+import facefactor
+from facefactor.cli import options
+from facefactor.cli.console import counted, note, note_empty, progress, reporting_errors
+from facefactor.errors import ImageError
+from facefactor.gallery.results import Enrolment
+from facefactor.text import printable
+
+NUMBERED = re.compile(r"(img|dsc|image|photo)?[\d\W_]+", re.IGNORECASE)
+
+
+@click.command()
+@options.gallery_argument
+@options.paths_argument
+@click.option("--name", help="Whose photos these are, if their file names do not say.")
+@click.option("--box", type=options.BoxType(), help="The face to take from a group photo.")
+@options.cropped_option
+@options.method_option
+@options.models_option
+@click.option("--background", type=options.FOLDER, help="Photos of other people, to calibrate on.")
+@click.option("--replace", is_flag=True, help="Drop these people's earlier photos.")
+@reporting_errors()
+def enroll(
+    file: Path,
+    paths: tuple[Path, ...],
+    name: str | None,
+    box: tuple[int, int, int, int] | None,
+    cropped: bool,
+    method: str | None,
+    models: Path | None,
+    background: Path | None,
+    replace: bool,
+) -> None:
+    """Add people to a gallery, or photos to people.
+
+    In a folder, "Ada Lovelace.jpg" and "Ada Lovelace/any.jpg" both name Ada Lovelace. The first
+    enrolment creates GALLERY, and fixes --cropped and --method.
+
+    \b
+      facefactor enroll people.db enrolled/
+      facefactor enroll people.db passport.jpg --name "Ada Lovelace"
+      facefactor enroll people.db party.jpg --name "Ada Lovelace" --box 40,52,96,96
+    """
+    from facefactor.images.folders import list_files, passed_over_line, person_in
+
+    if box and (name is None or len(paths) > 1 or paths[0].is_dir()):
+        raise click.UsageError("--box needs one photo, and --name.")
+    listings = {path: list_files(path) for path in (*paths, background) if path}
+    named = [(person_in(path, photo), photo) for path in paths for photo in listings[path].files]
+    if name is None:
+        _refuse_numbered_twins(named)
+    empty = note_empty({path: listing.files for path, listing in listings.items()})
+    pairs = [(own if name is None else name, photo) for own, photo in named]
+
+    with facefactor.Gallery(
+        file, cropped=cropped or None, method=method, models=models, progress=progress
+    ) as gallery:
+        try:
+            if box:
+                results = gallery.enroll(*pairs[0], box=box, replace=replace)
+            else:
+                results = gallery.enroll_many(pairs, replace=replace) if pairs else []
+        except ImageError as error:
+            results = [Enrolment(None, name, "error", message=str(error))]
+        usable = any(result.status != "error" for result in results)
+        if background and usable:
+            results += gallery.add_background(listings[background].files)
+        for result in results:
+            _remark(result, replace)
+        if usable:
+            gallery.prepare()
+
+    click.echo(summary(results))
+    if passed_over := [file for listing in listings.values() for file in listing.passed_over]:
+        note(passed_over_line(passed_over))
+    sys.exit(1 if empty or any(result.status == "error" for result in results) else 0)
+
+
+def summary(results: Sequence[Enrolment]) -> str:
+    added = [result.name for result in results if result.name and result.status == "added"]
+    present = sum(bool(result.name) and result.status == "present" for result in results)
+    people = sorted({printable(name) for name in added})
+    whose = ", ".join(people[:3]) + ", ..." * (len(people) > 3)
+    return (
+        f"Enrolled {counted(len(added), 'photo')} of {counted(len(people), 'person', 'people')}"
+        + (f" ({whose})" if whose else "")
+        + (f"; {present} already there." if present else ".")
+    )
+
+
+def _remark(result: Enrolment, replace: bool) -> None:
+    if result.message:
+        note(result.message + "; any earlier photos are kept" * bool(replace and result.name))
+    if result.also_named:
+        note(f"{result.path}: this photo is also enrolled as {', '.join(result.also_named)}")
+    if alike := [name for name in result.resembles if name not in result.also_named]:
+        note(
+            f"{result.path}: {result.name} looks like {', '.join(alike[:3])}; "
+            "if they are one person, `rename --merge` joins them"
+        )
+
+
+def _refuse_numbered_twins(named: Sequence[tuple[str, Path]]) -> None:
+    """Given the folders Ada and Bob, each with a 1.jpg, do not make one person of the two."""
+    first: dict[str, Path] = {}
+    for name, photo in named:
+        if name == photo.stem and NUMBERED.fullmatch(name):
+            other = first.setdefault(name, photo)
+            if other.parent != photo.parent:
+                raise click.UsageError(
+                    printable(
+                        f"{other} and {photo} would be one person, called {name}. If the folders "
+                        "are the people, give the folder that holds them; if not, enrol each apart."
+                    )
+                )

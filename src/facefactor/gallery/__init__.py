@@ -1,0 +1,1 @@
+"""The one place that joins photos, methods and storage. Start with `gallery.py`."""

@@ -1,0 +1,272 @@
+"""The gallery: enrol people, identify faces, and remove people for good."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace as changed
+from datetime import UTC, datetime
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Self, TypeVar, cast
+
+from facefactor.errors import GalleryError, ImageError, NotEnrolledError
+from facefactor.gallery import corrections, enrolment
+from facefactor.gallery.defaults import FALSE_ACCEPT_RATE, TOP
+from facefactor.gallery.enrolment import Request, normal_name
+from facefactor.gallery.identification import Probe, Question
+from facefactor.gallery.recogniser import Location, View, known
+from facefactor.gallery.results import EnrolledPhoto, Enrolment, Identification, Person
+from facefactor.gallery.revision import checked, templates_entry
+from facefactor.gallery.state import State
+from facefactor.images.detection import Box, Found
+from facefactor.images.face import Face
+from facefactor.images.folders import image_files, named_files
+from facefactor.images.sources import Source, in_memory, path_of
+from facefactor.linalg.parallel import parallel_map
+from facefactor.linalg.threads import one_blas_thread
+from facefactor.progress import Progress, silent
+from facefactor.storage import cache
+from facefactor.storage import photos as stored
+from facefactor.storage.database import Database
+
+P = TypeVar("P", bound=Probe)
+
+CROPS_PER_TASK = {"2dfa": 128, "multiview": 8, "deep": 2}
+"""Enough to be worth a thread's while, and few enough that a small folder fills every core."""
+
+
+class Gallery:
+    """Enrolled people, in one SQLite file, or in memory if there is no ``path``.
+
+    The first enrolment creates the file and fixes these two:
+
+    - ``cropped``: every picture is already cropped to a face;
+    - ``method``: "deep", "multiview" or "2dfa". The default is "deep" if its weights can be had.
+
+    ``models`` is the folder of those weights. ``views`` are functions from a `Face` to a vector,
+    which join the method's own views. ``progress`` is shown each long loop. Threads, processes and
+    forked children can share a gallery.
+    """
+
+    def __init__(
+        self,
+        path: Location | None = None,
+        *,
+        cropped: bool | None = None,
+        method: str | None = None,
+        models: Location | None = None,
+        views: Sequence[View] = (),
+        progress: Progress = silent,
+    ) -> None:
+        self._database = Database(None if path is None else Path(path))
+        folder = None if models is None else str(Path(models).absolute())
+        self._state = State(
+            self._database, cropped, method and known(method), folder, views, progress
+        )
+        try:
+            if self._database.exists():
+                self._state.settings()
+        except GalleryError:
+            self.close()
+            raise
+
+    @property
+    def exists(self) -> bool:
+        """Whether anything was ever stored."""
+        return self._database.exists()
+
+    @property
+    def cropped(self) -> bool:
+        """Whether every picture is taken to be cropped to a face."""
+        return self._state.stored().cropped if self.exists else bool(self._state.cropped)
+
+    @property
+    def method(self) -> str:
+        """The method's name."""
+        return self._state.settings().method
+
+    @property
+    def template_bytes(self) -> int:
+        """How much the method holds in memory per photo."""
+        roster = self._state.current().roster
+        return sum(table[0].nbytes for table in (roster.templates, *roster.views)) if roster else 0
+
+    def enroll(
+        self, name: str, *photos: Source | Found, replace: bool = False, box: Box | None = None
+    ) -> list[Enrolment]:
+        """Add photos of a person, or with ``replace`` swap theirs for these.
+
+        A photo may be one of the faces from `faces_in`, and ``box`` picks one face of a group
+        photo. If any photo cannot be used, this raises and nothing changes.
+        """
+        if not photos or (box is not None and len(photos) > 1):
+            raise TypeError("Expected at least one photo, and with a box no more than one.")
+        requests = [Request(normal_name(name), photo, box) for photo in photos]
+        results = enrolment.enroll(self._state, requests, replacing=replace, strict=True)
+        return enrolment.with_lookalikes(self._state, results) if self._is_kept_ready() else results
+
+    def enroll_many(
+        self, photos: Location | Iterable[tuple[str, Source | Found]], *, replace: bool = False
+    ) -> list[Enrolment]:
+        """Enrol (name, photo) pairs, or a folder of ``Name.jpg`` and ``Name/any.jpg``.
+
+        A bad photo gets an error as its result, and the rest go on. Results are in the given order.
+        """
+        pairs = named_files(photos) if isinstance(photos, str | os.PathLike) else photos
+        requests = [Request(normal_name(name), _read(photo)) for name, photo in pairs]
+        order = sorted(range(len(requests)), key=lambda i: requests[i].name or "")
+        results = enrolment.enroll(self._state, [requests[i] for i in order], replacing=replace)
+        results = enrolment.with_lookalikes(self._state, results)
+        return [result for _, result in sorted(zip(order, results, strict=True))]
+
+    def add_background(self, photos: Location | Iterable[Source]) -> list[Enrolment]:
+        """Keep photos of people who will not be enrolled, to learn from and to calibrate on."""
+        requests = [Request(None, _read(photo)) for photo in _listed(photos)]
+        return enrolment.enroll(self._state, requests)
+
+    def prepare(self) -> None:
+        """Bring the stored models and templates up to date now, not at the next `identify`."""
+        self._state.current()
+
+    def identify(
+        self,
+        photo: Probe,
+        *,
+        top: int = TOP,
+        false_accept_rate: float = FALSE_ACCEPT_RATE,
+        min_face: int | None = None,
+        boxes: Sequence[Box] | None = None,
+    ) -> list[Identification]:
+        """One answer per face, largest first, or the single answer ``no_face``.
+
+        ``false_accept_rate`` is the share of strangers that may be taken for someone enrolled, and
+        ``min_face`` the width in pixels of the smallest face to look for. Given the faces from
+        `faces_in`, or ``boxes`` of x, y, width and height, it answers for those, in their order.
+        """
+        question = Question(top, false_accept_rate, min_face=min_face, boxes=boxes)
+        [answers] = self._answer(question, [_read(photo)])
+        if answers[0].status == "error":
+            raise ImageError(answers[0].message)
+        return answers
+
+    def identify_many(
+        self,
+        photos: Location | Iterable[Probe],
+        *,
+        top: int = TOP,
+        false_accept_rate: float = FALSE_ACCEPT_RATE,
+        min_face: int | None = None,
+        scheduler: str | None = None,
+    ) -> Iterator[list[Identification]]:
+        """Yield what `identify` gives for each photo, in order, with ``error`` for a bad one.
+
+        The work runs on every core, or on the Dask cluster at the address ``scheduler``.
+        """
+        question = Question(top, false_accept_rate, min_face=min_face)
+        identifier = self._state.current()
+        remaining = map(partial(_read, paths=bool(scheduler)), _listed(photos))
+        recogniser = identifier.recogniser
+        size = CROPS_PER_TASK[recogniser.name] if recogniser.cropped else 1
+        tasks = iter(lambda: list(islice(remaining, size)), [])
+        if scheduler:
+            done = parallel_map(question.ask, tasks, shared=identifier, scheduler=scheduler)
+        else:
+            done = parallel_map(self._answer, tasks, shared=question)
+        return (answers for task in done for answers in task)
+
+    def verify(
+        self, name: str, photo: Source | Found, *, false_accept_rate: float = FALSE_ACCEPT_RATE
+    ) -> Identification:
+        """Whether the photo's main face is this person's. The answer is true only for a match."""
+        question = Question(1, false_accept_rate, normal_name(name))
+        with one_blas_thread():
+            found = self._state.recogniser(self._state.stored()).main_face(photo)
+        [[answer]] = self._answer(question, [found])
+        return changed(answer, path=answer.path or path_of(photo))
+
+    def photos(self, name: str) -> Sequence[EnrolledPhoto]:
+        """A person's photos, oldest first."""
+        name = corrections.lookup_name(name)
+        with self._database.read() as connection:
+            rows = stored.photos_of(connection, name)
+        if not rows:
+            raise corrections.not_enrolled(self._state, name)
+        return [
+            EnrolledPhoto(photo, name, datetime.fromtimestamp(added, UTC) if added else None, file)
+            for photo, _, added, file in rows
+        ]
+
+    def crop(self, photo: int) -> Face:
+        """What is stored of the photo with this ID."""
+        with self._database.read() as connection:
+            crops = stored.read_crops(connection, [*stored.existing(connection, [photo])])
+        if not (crops and crops[0]):
+            raise NotEnrolledError(f"{self._database.label}: no photo has the ID {photo}")
+        return checked(crops[0], f"ID {photo}", self._database)
+
+    def rename(self, old: str, new: str, *, merge: bool = False) -> None:
+        """Change a name. If someone has the new one already, ``merge`` joins the two people."""
+        corrections.rename(self._state, old, new, merge)
+
+    def remove(self, *names: str) -> None:
+        """Erase people, leaving no trace in the file. Then raise if some were not enrolled."""
+        corrections.remove_people(self._state, [normal_name(name) for name in names])
+
+    def remove_photos(self, *ids: int) -> None:
+        """Erase photos as thoroughly, and a person with their last. Raises as `remove` does."""
+        corrections.remove_photos(self._state, ids)
+
+    def remove_background(self) -> None:
+        """Erase the background photos."""
+        corrections.remove_people(self._state, [None])
+
+    def switch(self, method: str) -> None:
+        """Change the method. The stored crops are all that the new one needs."""
+        # Whatever the method lacks should show before the change, not after.
+        self._state.recogniser(changed(self._state.stored(), method=method))
+        with self._state.change(method) as connection:
+            cache.clear(connection)
+        self._state.method = method
+        self.prepare()
+
+    def close(self) -> None:
+        """Let go of the file. A gallery in memory is lost."""
+        self._state.forget()
+        self._database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _answer(self, question: Question, photos: Sequence[Probe]) -> list[list[Identification]]:
+        return self._state.ask(lambda identifier: identifier.identify(photos, question))
+
+    def _is_kept_ready(self) -> bool:
+        """A method that fits its templates is left alone until the gallery is first put to use."""
+        entry = templates_entry(self._state.recogniser(self._state.stored()))
+        with self._database.read() as connection:
+            return cache.holds(connection, entry.slot)
+
+    def list(self) -> Sequence[Person]:  # last, as it hides the built-in from what follows
+        """Everyone enrolled, by name."""
+        if not self.exists:
+            return []
+        with self._database.read() as connection:
+            if not stored.are_sound(connection):
+                raise self._database.damaged()
+            return [Person(*person) for person in stored.count_photos(connection)]
+
+
+def _read(photo: P, paths: bool = False) -> P:
+    """Take an open file's bytes now, in the caller's thread, since it may be closed next."""
+    return cast(P, in_memory(cast(Source, photo), paths=paths))
+
+
+def _listed(photos: Location | Iterable[P]) -> Iterable[P | Path]:
+    shape = getattr(photos, "shape", ())
+    is_array = len(shape) == 2 or shape[2:] in ((3,), (4,))
+    if is_array or isinstance(photos, bytes) or hasattr(photos, "read"):
+        raise TypeError("Expected a folder or several photos, but this is one photo.")
+    return image_files(photos) if isinstance(photos, str | os.PathLike) else photos

@@ -1,0 +1,128 @@
+"""What a gallery answers."""
+
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One of the enrolled people whom a face is most like."""
+
+    name: str
+    score: float
+    """Higher is more alike. Scores compare within one gallery and method only."""
+
+
+@dataclass(frozen=True)
+class Identification:
+    """The answer for one face or appearance, or for a file in which there is none to answer for."""
+
+    path: str | None
+    """None for a picture that was given in memory."""
+    status: Literal["match", "unknown", "no_face", "error"]
+    name: str | None = None
+    """Set for a match only."""
+    box: tuple[int, int, int, int] | None = None
+    """x, y, width and height in the upright photo."""
+    candidates: tuple[Candidate, ...] = ()
+    """Best first, whether or not the best is a match."""
+    stranger_chance: float | None = None
+    """The share of strangers who would do as well. A match is at or under the false-accept rate."""
+    message: str | None = None
+    """Set for an error only."""
+    start: float | None = None
+    """In a video, the second at which the appearance begins."""
+    end: float | None = None
+    time: float | None = None
+    """The second of the frame that ``box`` is in."""
+
+    def __bool__(self) -> bool:
+        """True for a match, so that ``if gallery.verify(...)`` means what it says."""
+        return self.status == "match"
+
+    def to_dict(self) -> dict[str, Any]:
+        """What ``identify --json`` prints."""
+        optional = {key: getattr(self, key) for key in ("message", "start", "end", "time")}
+        return {
+            "path": self.path,
+            "status": self.status,
+            "name": self.name,
+            "box": self.box and list(self.box),
+            "candidates": [asdict(candidate) for candidate in self.candidates],
+            "stranger_chance": self.stranger_chance,
+        } | {key: value for key, value in optional.items() if value is not None}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Whether two photos show one person. It is true only if they do."""
+
+    same: bool
+    score: float
+    """Higher is more alike."""
+    stranger_chance: float
+    """The share of pairs of strangers who would do as well."""
+
+    def __bool__(self) -> bool:
+        return self.same
+
+    def to_dict(self) -> dict[str, Any]:
+        """What ``compare --json`` prints."""
+        return asdict(self)
+
+
+@dataclass(frozen=True)
+class Enrolment:
+    """What became of one photo."""
+
+    path: str | None
+    name: str | None
+    """None for a background photo."""
+    status: Literal["added", "present", "error"]
+    """``present`` means that this person had this very photo already."""
+    also_named: tuple[str, ...] = ()
+    """Other people who have this very photo."""
+    message: str | None = None
+    """Set for an error only."""
+    resembles: tuple[str, ...] = ()
+    """Other people whom a new photo seems to show, likeliest first."""
+    photo: int | None = field(default=None, compare=False)
+    """The photo's ID."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields, ready for JSON."""
+        lists = {"also_named": list(self.also_named), "resembles": list(self.resembles)}
+        return asdict(self) | lists
+
+
+@dataclass(frozen=True)
+class Person:
+    """Someone who is enrolled."""
+
+    name: str
+    photos: int
+    """How many photos they have."""
+    id: int = field(default=0, compare=False)
+    """It outlasts a change of name, and is never given to anyone else."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """What ``list --json`` prints."""
+        return asdict(self)
+
+
+@dataclass(frozen=True)
+class EnrolledPhoto:
+    """One of a person's photos."""
+
+    id: int
+    """It is never given to another photo."""
+    name: str
+    added: datetime | None
+    """In UTC. None for a photo from a gallery of format 1."""
+    file: str | None
+    """The name of the file that it came from, without its folder."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """What ``list NAME --json`` prints."""
+        return asdict(self) | {"added": self.added and self.added.isoformat()}
