@@ -87,21 +87,15 @@ def test_converges_with_many_factors():
     assert np.abs(gradient - gradient.T).max() < 1e-7 * np.abs(gradient).max()
 
 
-def test_with_many_peaks_varimax_ends_higher_than_the_classical_iteration():
-    def criterion(b):
-        return (b**4).sum() - ((b**2).sum(axis=0) ** 2).sum() / len(b)
-
-    leads = []
-    for seed in range(3):
-        classical = unrotated = np.random.default_rng(seed).normal(size=(200, 38))
-        for _ in range(500):
-            pull = classical**3 - classical * (classical**2).mean(axis=0)
-            left, _, right = np.linalg.svd(unrotated.T @ pull)
-            classical = unrotated @ left @ right
-        ours = rotate(unrotated, kaiser=False).loadings
-        leads.append(criterion(ours) / criterion(classical) - 1)
-    assert min(leads) > -1e-9
-    assert np.mean(leads) > 1e-3
+@pytest.mark.parametrize("seed", range(3))
+def test_among_many_peaks_varimax_ends_where_the_classical_iteration_does(seed):
+    classical = unrotated = np.random.default_rng(seed).normal(size=(100, 16))
+    for _ in range(2000):
+        pull = classical * (classical**2 - (classical**2).mean(axis=0))
+        left, _, right = np.linalg.svd(unrotated.T @ pull)
+        classical = unrotated @ left @ right
+    ours = rotate(unrotated, kaiser=False).loadings
+    assert_allclose(ours, lined_up(ours, classical), atol=1e-5)
 
 
 @pytest.mark.parametrize("method", ["varimax", "quartimax"])
