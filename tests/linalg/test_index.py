@@ -17,6 +17,9 @@ KINDS = {
     "sorted": lambda rng, shape: np.sort(rng.normal(size=shape), axis=0),
     "tiny": lambda rng, shape: rng.normal(size=shape) * 1e-60,
     "huge": lambda rng, shape: rng.normal(size=shape) * 1e60,
+    "huge singles": lambda rng, shape: (rng.normal(size=shape) * 1e17).astype("f4"),
+    "tiny singles": lambda rng, shape: (rng.normal(size=shape) * 1e-17).astype("f4"),
+    "off centre": lambda rng, shape: (100 + rng.normal(size=shape)).astype("f4"),
     "bytes": lambda rng, shape: rng.integers(0, 256, shape, dtype="u1"),
 }
 
@@ -40,6 +43,20 @@ def test_equals_brute_force(kind, count, width, k):
 def test_a_query_far_outside_the_data():
     rng = np.random.default_rng(0)
     assert_brute_force(rng.normal(size=(50, 4)), rng.normal(size=(3, 4)) * 1e11, 2)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "u1"])
+def test_vectors_with_no_leading_directions_are_never_copied(dtype):
+    vectors = np.random.default_rng(0).integers(256, size=(40_000, 512), dtype="u1").astype(dtype)
+    tracemalloc.start()
+    index = Index(vectors)
+    held = tracemalloc.get_traced_memory()[0]
+    found = index.search(vectors[-2:], 1)[1]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert found.ravel().tolist() == [39_998, 39_999]
+    assert held < vectors.size / 20
+    assert peak < vectors.size * 2
 
 
 def test_memory_stays_bounded():

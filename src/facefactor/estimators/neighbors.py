@@ -7,14 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 from sklearn.base import ClassifierMixin
-from sklearn.metrics.pairwise import cosine_distances, euclidean_distances
+from sklearn.metrics.pairwise import euclidean_distances
 
 from facefactor.estimators.base import SampleEstimator
 from facefactor.estimators.checks import check_amount, check_count, encode_labels
-from facefactor.linalg.arrays import Array, blocks
+from facefactor.linalg.arrays import Array, blocks, unit_length
 from facefactor.linalg.index import Index
 
 Metric = Literal["euclidean", "cosine", "yang", "assembled"]
+BY_COLUMNS = "yang", "assembled"
 
 
 class NearestNeighbor(ClassifierMixin, SampleEstimator):
@@ -27,8 +28,8 @@ class NearestNeighbor(ClassifierMixin, SampleEstimator):
     - "yang": Σ dⱼ (Yang et al. 2004);
     - "assembled": (Σ dⱼ^power)^(1/power) (Zuo, Zhang and Wang 2006).
 
-    The last two need the columns, so flattened scores need ``image_shape``: after
-    `FactorAnalysis2D` on images of 112 rows, ``(112, -1)`` serves any number of components.
+    The last two need the columns. A stack has them, and so do the scores of the 2-D estimators;
+    any other table needs ``image_shape``.
     """
 
     def __init__(
@@ -48,10 +49,10 @@ class NearestNeighbor(ClassifierMixin, SampleEstimator):
             raise ValueError(f"Expected a metric in {get_args(Metric)}, got {self.metric!r}.")
         check_amount("power", self.power, zero=False)
         table = self._table(X, reset=True, copy=True)
-        if self.metric in ("yang", "assembled") and self.image_shape_ is None:
+        if self.metric in BY_COLUMNS and self.image_shape_ is None:
             raise ValueError(f"metric={self.metric!r} expects a stack, or image_shape=(rows, m).")
         self.classes_, self._labels = encode_labels(y, len(table), least=1)
-        self.index_ = Index(table)
+        self.index_ = Index(self._prepared(table))
         return self
 
     def predict(self, X: ArrayLike) -> Array:
@@ -65,7 +66,7 @@ class NearestNeighbor(ClassifierMixin, SampleEstimator):
 
         With two classes, scikit-learn expects (n,): the second class's score minus the first's.
         """
-        table = self._table(X, reset=False)
+        table = self._prepared(self._table(X, reset=False))
         order = np.argsort(self._labels)
         starts = np.searchsorted(self._labels[order], np.arange(len(self.classes_)))
         nearest = [np.minimum.reduceat(d[:, order], starts, axis=1) for d in self._distances(table)]
@@ -74,31 +75,34 @@ class NearestNeighbor(ClassifierMixin, SampleEstimator):
 
     def kneighbors(self, X: ArrayLike, n_neighbors: int = 1) -> tuple[Array, Array]:
         """The distances and indices, both (n, n_neighbors), of the nearest training samples."""
-        table = self._table(X, reset=False)
+        table = self._prepared(self._table(X, reset=False))
         check_count("n_neighbors", n_neighbors, len(self.index_), "the training samples")
-        if self.metric == "euclidean":
+        if self.metric not in BY_COLUMNS:
             return self.index_.search(table, n_neighbors)
         distances, indices = [], []
         for every in self._distances(table):
-            order = np.argsort(every, kind="stable") if n_neighbors > 1 else every.argmin(axis=1)
-            indices.append(order.reshape(len(every), -1)[:, :n_neighbors].copy())
+            indices.append(np.argsort(every, kind="stable")[:, :n_neighbors].copy())
             distances.append(np.take_along_axis(every, indices[-1], axis=1))
         return np.concatenate(distances, dtype=table.dtype), np.concatenate(indices)
 
+    def _prepared(self, table: Array) -> Array:
+        """For "cosine", vectors whose squared distance is one minus their cosine."""
+        if self.metric != "cosine":
+            return table
+        # A zero vector goes on an axis of its own, at right angles to every other.
+        unit = unit_length(table)
+        return np.asarray(np.column_stack([unit, ~unit.any(axis=1)]) * 0.5**0.5)
+
     def _distances(self, table: Array) -> Iterator[Array]:
         """The distances to every training sample, in float64, for a block of rows at a time."""
-        known = self.index_.vectors.astype(np.float64)
-        # Centring keeps the digits of small distances, but would change a cosine.
-        centre = known.mean(axis=0) * (self.metric != "cosine")
-        known -= centre
+        centre = self.index_.vectors.mean(axis=0, dtype=np.float64)
+        known = self.index_.vectors - centre  # Centring keeps the digits of small distances.
         for rows in blocks(len(table), max(known.shape), 1 << 22):
             asked = table[rows] - centre
-            if self.metric == "euclidean":
-                yield euclidean_distances(asked, known, squared=True)
-            elif self.metric == "cosine":
-                yield cosine_distances(asked, known)
-            else:
+            if self.metric in BY_COLUMNS:
                 assert self.image_shape_ is not None
                 m, power = self.image_shape_[-1], self.power if self.metric == "assembled" else 1
                 total = sum(cdist(asked[:, j::m], known[:, j::m]) ** power for j in range(m))
                 yield np.power(total, 1 / power)
+            else:
+                yield euclidean_distances(asked, known, squared=True)

@@ -6,46 +6,54 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from facefactor.linalg.arrays import Array, blocks, float_type
-from facefactor.linalg.eigen import eigenpairs
 from facefactor.linalg.parallel import parallel_map
+from facefactor.linalg.sketch import leading_axes, sketch
 
 TILE = 1 << 20
 """Query-vector pairs screened at a time, which bounds the memory of a search."""
 QUERIES = 256
 """The most queries in a tile."""
 SAMPLE = 2048
-"""How many vectors the principal axes are estimated from."""
-KEPT_VARIANCE = 0.99
-"""With less, the screen is quicker, but lets through more than that saves."""
+"""How many vectors the centre and the principal axes are estimated from."""
+SINGLE_RANGE = 1e-10, 1e15
+"""Numbers of these sizes can be squared and summed in float32."""
+
+Precision = type[np.float32] | type[np.float64]
 
 
 class Index:
     """Exact k-nearest-neighbour search by Euclidean distance, in (n, d) vectors.
 
     The quick way to distances, |q|² + |x|² − 2q·x, loses the small ones to cancellation. So it
-    only screens: one float32 product over the vectors' leading principal components gives a lower
-    bound on every distance, with room for rounding. The few vectors that the bound cannot rule
-    out are then subtracted from the query in float64.
+    only screens, with room for rounding, and the few vectors that it cannot rule out are then
+    subtracted from the query in float64.
 
-    The vectors are not copied, so do not change them afterwards.
+    The vectors are not copied, so do not change them afterwards. If there are thousands, and under
+    half of their principal components hold 99% of the variance, the index stores those components
+    in float32 and screens with them, which is several times as fast.
     """
 
     def __init__(self, vectors: ArrayLike) -> None:
-        self.vectors = _checked(vectors, "vectors")
+        self.vectors, size = _checked(vectors, "vectors")
         count, width = self.vectors.shape
         if count == 0:
             raise ValueError("Expected at least one vector.")
-        self._scale = max(float(self.vectors.max()), -float(self.vectors.min())) or 1.0
+        self._single = SINGLE_RANGE[0] < size < SINGLE_RANGE[1]
         sample = self.vectors[:: 1 + count // SAMPLE]
-        self._centre = sample.mean(axis=0, dtype=float_type(sample))
-        self._slack = 4 * (width + 8) * float(np.finfo(np.float32).eps)
-        self._axes = (
-            _leading_axes(self._centred(sample)) if count > 2 * max(SAMPLE, width) else None
-        )
-        parts = blocks(count, width)
-        self._sketch = np.empty((count, self._sketched(sample[:1]).shape[1]), np.float32)
-        for part in parts:
-            self._sketch[part] = self._sketched(self.vectors[part])
+        self._centre = sample.mean(axis=0, dtype=float_type(sample) if self._single else np.float64)
+        worth_a_sketch = self._single and count > 2 * SAMPLE and len(sample) >= width
+        self._axes = leading_axes(sample - self._centre) if worth_a_sketch else None
+
+        self._squares = np.empty(count, np.float32 if self._single else np.float64)
+        self._points, slack = self.vectors, _slack(width, np.float32)
+        if self._axes is not None:
+            self._points = np.empty((count, self._axes.shape[1] + 1), np.float32)
+        for part in blocks(count, width):
+            centred = self.vectors[part] - self._centre
+            self._squares[part] = (1 - slack) * np.vecdot(centred, centred)
+            if self._axes is not None:
+                self._points[part] = sketch(centred, self._axes, slack)
+        self._spread = float(self._squares.mean(dtype=np.float64)) ** 0.5
 
     def __len__(self) -> int:
         return len(self.vectors)
@@ -55,7 +63,7 @@ class Index:
 
         They come nearest first, and of equally near vectors the one with the lower index is first.
         """
-        queries = _checked(queries, "queries")
+        queries, size = _checked(queries, "queries")
         width = self.vectors.shape[1]
         if queries.shape[1] != width:
             raise ValueError(f"Expected queries of shape (n, {width}), got {queries.shape}.")
@@ -65,25 +73,23 @@ class Index:
         distances = np.empty((len(queries), k), dtype)
         indices = np.empty((len(queries), k), np.intp)
         parts = blocks(len(queries), max(k, TILE // QUERIES), TILE)
-        found = parallel_map(lambda q, part: self._search(q[part], k), parts, shared=queries)
+        screen = self._screening_type(len(queries), size)
+        found = parallel_map(lambda q, at: self._search(q[at], k, screen), parts, shared=queries)
         for part, result in zip(parts, found, strict=True):
             distances[part], indices[part] = result
         return distances, indices
 
-    def _search(self, queries: Array, k: int) -> tuple[Array, Array]:
-        sketch = self._sketched(queries)
-        own = sketch[:, -1].astype(np.float64)
-        sketch *= -2
-        sketch[:, -1] = 1  # Now sketch @ self._sketch.T + own bounds the distances from below.
+    def _search(self, queries: Array, k: int, dtype: Precision) -> tuple[Array, Array]:
+        count, (weights, own) = len(queries), self._screen(queries, dtype)
 
         def limit(distances: Array) -> Array:
-            scaled: Array = distances / self._scale / self._scale - own + 1e-30
-            return np.minimum(scaled, 1e38).astype(np.float32)[:, None]
+            return np.asarray(np.minimum(distances - own, np.finfo(dtype).max), dtype)[:, None]
 
-        count = len(queries)
         best, found = np.full((count, k), np.inf), np.full((count, k), len(self))
-        for tile in blocks(len(self), count, TILE):
-            bounds = sketch @ self._sketch[tile].T
+        converted = weights.shape[1] if dtype != self._points.dtype else 0
+        for tile in blocks(len(self), max(count, converted), TILE):
+            bounds = weights @ self._points[tile].astype(dtype, copy=False).T
+            bounds += self._squares[tile]
             near = bounds <= limit(best[:, -1])
             if np.count_nonzero(near) > 32 * k * count:
                 # Too many are in the running: any k of them give a distance to beat.
@@ -104,27 +110,30 @@ class Index:
             distances[part] = np.vecdot(difference, difference)
         return distances
 
-    def _centred(self, vectors: Array) -> Array:
-        # Clipping keeps a wild query within float32, and only brings it nearer to every vector.
-        centred: Array = np.clip((vectors - self._centre) / self._scale, -1e9, 1e9)
-        return centred.astype(np.float32, copy=False)
+    def _screen(self, queries: Array, dtype: Precision) -> tuple[Array, Array]:
+        """``weights @ _points.T + _squares + own[:, None]`` bounds the distances from below."""
+        width = queries.shape[1]
+        centred, slack = queries.astype(np.float64) - self._centre, _slack(width, np.float32)
+        squares = np.vecdot(centred, centred)
+        own = (1 - slack) * squares - (1e-30 if self._single else 1e-300)  # room for underflow
+        if self._axes is not None:
+            return (-2 * sketch(centred, self._axes, slack)).astype(dtype), own
+        # The stored vectors are not centred, so the centre's part of each product is taken back.
+        rounding = _slack(width, dtype) * np.sqrt(squares) * np.linalg.norm(self._centre)
+        return (-2 * centred).astype(dtype), own + 2 * centred @ self._centre - rounding
 
-    def _sketched(self, vectors: Array) -> Array:
-        """Each vector's leading components, the length of the rest, and its squared length."""
-        centred = self._centred(vectors)
-        squared = np.vecdot(centred, centred)
-        head = centred if self._axes is None else centred @ self._axes
-        rest = np.sqrt(np.maximum(squared - np.vecdot(head, head), 0) + self._slack * squared)
-        return np.column_stack([head, rest, (1 - self._slack) * squared])
+    def _screening_type(self, count: int, size: float) -> Precision:
+        """float32 is twice as fast, where it is safe, tight enough, and worth converting to."""
+        rounding = _slack(len(self._centre), np.float32) * np.linalg.norm(self._centre)
+        tight = self._axes is not None or rounding < self._spread / 20
+        pays = self._points.dtype != np.float64 or count >= 32
+        safe = self._single and size < SINGLE_RANGE[1]
+        return np.float32 if safe and tight and pays else np.float64
 
 
-def _leading_axes(sample: Array) -> Array | None:
-    """The principal axes that hold nearly all the variance, if that saves enough to pay."""
-    if sample.shape[1] > len(sample):
-        return None
-    values, vectors = eigenpairs((sample.T @ sample).astype(np.float64))
-    kept = int(np.searchsorted(np.cumsum(values), KEPT_VARIANCE * values.sum())) + 1
-    return vectors[:, :kept].astype(np.float32) if kept < 0.7 * len(values) else None
+def _slack(width: int, dtype: Precision) -> float:
+    """The most that rounding moves an inner product, as a share of the two lengths' product."""
+    return 4 * (width + 8) * float(np.finfo(dtype).eps)
 
 
 def _merge(best: Array, found: Array, rows: Array, columns: Array, distances: Array) -> None:
@@ -140,12 +149,14 @@ def _merge(best: Array, found: Array, rows: Array, columns: Array, distances: Ar
     best[changed], found[changed] = distances[top], columns[top]
 
 
-def _checked(values: ArrayLike, name: str) -> Array:
+def _checked(values: ArrayLike, name: str) -> tuple[Array, float]:
+    """The array, and the size of its largest entry."""
     array = np.asarray(values)
     if array.ndim != 2 or array.shape[1] == 0 or array.dtype.kind not in "biuf":
         raise ValueError(
             f"Expected {name} as real numbers of shape (n, d), got {array.dtype} {array.shape}."
         )
-    if array.size and not -1e150 < float(array.min()) <= float(array.max()) < 1e150:
+    size = max(float(array.max(initial=0)), -float(array.min(initial=0)))
+    if not size < 1e150:
         raise ValueError(f"Expected finite {name} under 1e150 in size, got NaN, infinity or more.")
-    return array
+    return array, size
