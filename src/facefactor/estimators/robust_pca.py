@@ -11,8 +11,8 @@ from sklearn.utils import Tags
 from facefactor.estimators.base import SampleTransformer
 from facefactor.estimators.checks import check_amount, check_count, check_scores
 from facefactor.linalg.arrays import Array
-from facefactor.linalg.eigen import column_signs
-from facefactor.linalg.pursuit import default_sparsity, pursue, robust_scores, singular_axes
+from facefactor.linalg.eigen import column_signs, singular
+from facefactor.linalg.pursuit import default_sparsity, pursue, robust_scores
 
 
 class RobustPCA(SampleTransformer):
@@ -66,8 +66,10 @@ class RobustPCA(SampleTransformer):
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
 
         count = self.n_components or max(report.rank, 1)
-        self.singular_values_, axes = singular_axes(low_rank, count)
-        self.components_ = (axes * column_signs(axes.T)[:, None]).astype(table.dtype)
+        _, values, axes = singular(low_rank, count)
+        real = values > 1e-6 * values[0]
+        self.singular_values_ = values * real
+        self.components_ = (axes * column_signs(axes) * real).T.astype(table.dtype)
         low_rank = low_rank.astype(table.dtype, copy=False)
         self.low_rank_ = self._as_given(low_rank)
         self.sparse_ = self._as_given(np.where(np.isnan(table), 0, table - low_rank))

@@ -10,8 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from facefactor.linalg.arrays import Array, blocks, reciprocal
-from facefactor.linalg.eigen import eigenpairs
+from facefactor.linalg.arrays import Array, blocks
 
 RELAXATION = 1.5
 """Overshooting each low-rank step reaches a lower objective in fewer iterations."""
@@ -79,17 +78,6 @@ def pursue(
     objective = shrunk.sum() + sparsity * sum(np.abs((m - low) * w).sum() for m, low, w in errors)
     rank = int(np.count_nonzero(shrunk > least))
     return np.hstack(lows), Convergence(residual < tol, n_iter, residual, float(objective), rank)
-
-
-def singular_axes(low_rank: Array, count: int) -> tuple[Array, Array]:
-    """The first singular values (count,) and right vectors (count, p); zero past the rank."""
-    wide = len(low_rank) <= low_rank.shape[1]
-    short = low_rank if wide else low_rank.T
-    values, vectors = eigenpairs(short @ short.T, 1e-12, count)
-    values = np.sqrt(values)
-    if wide:
-        return values, (vectors * reciprocal(values)).T @ low_rank
-    return values, (vectors * (values > 0)).T
 
 
 def robust_scores(table: Array, axes: Array, strengths: Array, sparsity: float) -> Array:
