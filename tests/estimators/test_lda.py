@@ -25,6 +25,21 @@ def test_without_a_ridge_agrees_with_scikit_learn():
     assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=0.01)
 
 
+@pytest.mark.parametrize("classes", [2, 3])
+def test_decision_function_gives_the_log_odds(classes):
+    X, y = np.random.default_rng(0).normal(size=(40, 5)), np.arange(40) % classes
+    model = LDA().fit(X, y)
+    logs, scores = np.log(model.predict_proba(X)), model.decision_function(X)
+    odds = scores if classes == 2 else scores[:, 1] - scores[:, 0]
+    assert_allclose(odds, logs[:, 1] - logs[:, 0])
+
+
+def test_2d_takes_the_channels_of_colour_images_as_more_rows():
+    stack, y = np.random.default_rng(0).normal(size=(12, 5, 4, 3)), np.arange(12) % 3
+    tall = np.concatenate(np.moveaxis(stack, -1, 0), axis=1)
+    assert_allclose(LDA2D(2).fit(stack, y).components_, LDA2D(2).fit(tall, y).components_)
+
+
 def test_the_default_ridge_spares_features_in_small_units():
     assert cross_val_score(LDA(), *load_wine(return_X_y=True)).mean() > 0.95
 
@@ -70,6 +85,7 @@ def test_one_photo_each_is_not_pca_in_disguise():
     assert (model.predict(faces) == names).all()
 
 
+@pytest.mark.filterwarnings("ignore:Expected a stack or image_shape")
 @pytest.mark.parametrize("kind", [LDA, LDA2D])
 def test_errors_say_what_was_expected(kind):
     X = np.random.default_rng(0).normal(size=(6, 4))

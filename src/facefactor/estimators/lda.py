@@ -71,18 +71,25 @@ class LDA(ClassifierMixin, SampleTransformer):
         """Project onto the directions: (n, n_components_)."""
         return self._scores(X)
 
+    def decision_function(self, X: ArrayLike) -> Array:
+        """(n, classes): the logits of ``predict_proba``. With two classes, (n,): the log odds."""
+        logits = self._logits(X)
+        return logits[:, 1] - logits[:, 0] if len(self.classes_) == 2 else logits
+
     def predict_proba(self, X: ArrayLike) -> Array:
         """(n, classes), taking each class as a unit Gaussian around its centroid."""
-        scores = self._scores(X)
-        offsets = np.log(self.priors_) - (self.centroids_**2).sum(axis=1) / 2
-        chances: Array = softmax(scores @ self.centroids_.T + offsets, axis=1)
-        return chances.astype(scores.dtype)
+        return np.asarray(softmax(self._logits(X), axis=1))
 
     def predict(self, X: ArrayLike) -> Array:
         """The likeliest class of each sample."""
-        best = self.predict_proba(X).argmax(axis=1)
+        best = self._logits(X).argmax(axis=1)
         labels: Array = self.classes_[best]
         return labels
+
+    def _logits(self, X: ArrayLike) -> Array:
+        scores = self._scores(X)
+        offsets = np.log(self.priors_) - (self.centroids_**2).sum(axis=1) / 2
+        return np.asarray(scores @ self.centroids_.T + offsets, scores.dtype)
 
     def _dimensions(self) -> float:
         """How many the space of the directions has."""
@@ -142,7 +149,7 @@ class LDA2D(SampleTransformer):
         """Project each image's rows: (n, rows · n_components_)."""
         stack = self._stack(X, reset=False, dtype=PIXELS)
         scores = factors.project(stack, self.mean_, self.components_.T, unit_columns=False)
-        return scores.reshape(len(stack), -1)
+        return self._flattened(scores)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
