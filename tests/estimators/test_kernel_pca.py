@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose
 from scipy.spatial.distance import pdist
 from sklearn import decomposition
 from sklearn.datasets import make_circles
+from sklearn.kernel_approximation import Nystroem
 
 from facefactor import KernelPCA
 from facefactor.datasets import make_faces
@@ -38,6 +39,23 @@ def test_nystroem_approaches_the_exact_scores(kernel):
     assert_allclose(sketch.transform(X * 0.9), exact.transform(X * 0.9), atol=1e-3)
     assert_allclose(sketch.eigenvalues_, exact.eigenvalues_, rtol=1e-4)
     assert len(sketch.landmarks_) == 60
+
+
+@pytest.mark.parametrize(("dtype", "error"), [("u1", 1e-7), ("f8", 1e-7), ("f4", 1e-3)])
+@pytest.mark.parametrize("landmarks", [50, 600])
+def test_nystroem_agrees_with_scikit_learns_features_then_pca(dtype, error, landmarks):
+    X = make_faces(70, 10, shape=(14, 12))[0].reshape(700, -1)
+    X = X if dtype == "u1" else (X / 255).astype(dtype)
+    ours = KernelPCA(4, n_landmarks=landmarks).fit(X)
+    features = Nystroem(gamma=ours.gamma_, n_components=landmarks, random_state=0)
+    theirs = decomposition.PCA(4, svd_solver="full").fit_transform(features.fit_transform(X * 1.0))
+    assert_allclose(abs(ours.transform(X)), abs(theirs), atol=error)
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_identical_samples_score_zero_through_landmarks(kernel):
+    scores = KernelPCA(2, kernel=kernel, n_landmarks=4).fit_transform(np.full((9, 3), 0.1))
+    assert_allclose(scores, 0, atol=1e-12)
 
 
 @pytest.mark.parametrize("n_landmarks", [None, 30])

@@ -11,8 +11,10 @@ from facefactor.estimators.base import SampleTransformer
 from facefactor.estimators.checks import PIXELS, check_amount, check_count
 from facefactor.linalg.arrays import Array, blocks, float_type, reciprocal
 from facefactor.linalg.eigen import column_signs, eigenpairs, noise_level
-from facefactor.linalg.gram import as_bytes, centred_gram, double_centre
-from facefactor.linalg.span import Span
+from facefactor.linalg.gram import centred_gram, double_centre, squared_distances
+from facefactor.linalg.nystroem import nystroem
+from facefactor.linalg.parallel import parallel_map
+from facefactor.linalg.pixels import as_bytes
 
 KERNELS = ("rbf", "poly", "cosine", "linear")
 
@@ -73,17 +75,15 @@ class KernelPCA(SampleTransformer):
         chosen = np.arange(n)
         if size < n:
             chosen = check_random_state(self.random_state).choice(n, size, replace=False)
-        kernel = self._fit_kernel(as_bytes(table)[chosen])
+        table = as_bytes(table)
+        kernel = self._fit_kernel(table[chosen])
         precision = noise_level(size, table.dtype)
         if size < n:
-            values, vectors = eigenpairs(kernel, precision)
-            root = vectors * reciprocal(np.sqrt(values))
-            kernel = self._kernel(table)
-            self.kernel_mean_ = kernel.mean(axis=0)
-            span = Span.of(kernel @ root, count)
-            axes = np.eye(len(span.variances), count)
-            values, scores = span.variances @ axes * (n - 1), span.scores @ axes
-            weights = root @ span.lift(axes).T
+            cross = self._kernel(table)
+            self.kernel_mean_ = cross.mean(axis=0)
+            cross -= self.kernel_mean_
+            values, weights = nystroem(cross, kernel, count, precision)
+            scores = cross @ weights
         else:
             self.kernel_mean_ = kernel.mean(axis=0)
             values, vectors = eigenpairs(double_centre(kernel), precision, count)
@@ -99,7 +99,7 @@ class KernelPCA(SampleTransformer):
 
     def transform(self, X: ArrayLike) -> Array:
         """Project onto the axes: (n, n_components_)."""
-        table = self._table(X, reset=False, dtype=PIXELS)
+        table = as_bytes(self._table(X, reset=False, dtype=PIXELS))
         parts = blocks(len(table), len(self.landmarks_), 1 << 24)
         scores = [(self._kernel(table[rows]) - self.kernel_mean_) @ self.weights_ for rows in parts]
         return np.concatenate(scores, dtype=float_type(table))
@@ -107,27 +107,36 @@ class KernelPCA(SampleTransformer):
     def _fit_kernel(self, landmarks: Array) -> Array:
         """Keep the landmarks, choose the width, and return their kernel matrix."""
         self.landmarks_ = landmarks
-        products = centred_gram(self.landmarks_)
-        norms = products.diagonal().copy()
-        if self.gamma is None:
-            self.gamma_ = 1 / (2 * float(norms.mean()) or 1)
-        else:
-            self.gamma_ = check_amount("gamma", self.gamma, zero=False)
+        products = centred_gram(landmarks)
+        squares = products.diagonal().copy()
+        gamma = 1 / (2 * float(squares.mean()) or 1) if self.gamma is None else self.gamma
+        self.gamma_ = check_amount("gamma", gamma, zero=False)
         if self.kernel == "linear":
             return products
         if self.kernel != "rbf":
             return self._kernel(landmarks)
-        products *= 2
-        products -= norms
-        products -= norms[:, None]
-        products *= self.gamma_
-        return np.exp(products, out=products)
+        products *= -2
+        products += squares
+        products += squares[:, None]
+        return self._rbf(products)
 
     def _kernel(self, table: Array) -> Array:
-        """(n, landmarks). Where the origin does not matter, centring saves digits."""
+        """(n, landmarks), in float64."""
+        if self.kernel == "rbf":
+            kernel = np.empty((len(table), len(self.landmarks_)))
+
+            def fill(table: Array, rows: slice) -> None:
+                kernel[rows] = self._rbf(squared_distances(table[rows], self.landmarks_))
+
+            list(parallel_map(fill, blocks(len(table), 1, 1024), shared=table))
+            return kernel
         landmarks = self.landmarks_.astype(np.float64)
-        origin = landmarks.mean(axis=0) * (self.kernel in ("rbf", "linear"))
-        landmarks -= origin
+        origin = landmarks.mean(axis=0) if self.kernel == "linear" else 0.0
+        pair = np.subtract(table, origin, dtype=np.float64), landmarks - origin
         settings = {"gamma": self.gamma_, "degree": self.degree, "filter_params": True}
-        kernel: Array = pairwise_kernels(table - origin, landmarks, self.kernel, **settings)
-        return kernel
+        return np.asarray(pairwise_kernels(*pair, self.kernel, **settings))
+
+    def _rbf(self, distances: Array) -> Array:
+        """Turn squared distances into the kernel, in place."""
+        distances *= -self.gamma_
+        return np.exp(distances, out=distances)

@@ -1,5 +1,9 @@
-"""Inner products between the samples of a table."""
+"""Inner products and distances between samples, summed in float64.
 
+Columns are taken a stripe at a time, so a table is never copied whole.
+"""
+
+from collections.abc import Iterator
 from functools import reduce
 from operator import iadd
 
@@ -7,72 +11,33 @@ import numpy as np
 
 from facefactor.linalg.arrays import Array, blocks, float_type
 from facefactor.linalg.parallel import cores, parallel_map, shares
-
-EXACT_TERMS = 1024
-"""So many products of two signed bytes add up to at most 2²⁴, which float32 holds exactly."""
-
-TILE = 240
-"""BLAS multiplies a square of this side by 16 vectors without first copying it."""
-
-
-def as_bytes(table: Array) -> Array:
-    """A float64 table as uint8 if that loses nothing, as with most pixels; otherwise unchanged."""
-    if table.dtype != np.float64:
-        return table
-    narrow = np.empty(table.shape, np.uint8)
-    with np.errstate(invalid="ignore"):
-        for rows in blocks(len(table), table.shape[1], 1 << 16):
-            narrow[rows] = table[rows]
-            if not (narrow[rows] == table[rows]).all():
-                return table
-    return narrow
+from facefactor.linalg.pixels import signed_stripes
 
 
 def centred_gram(table: Array) -> Array:
-    """The (n, n) inner products of the centred rows of ``table``, in float64.
-
-    Columns are taken a block at a time, so the table is never copied whole. Bytes are multiplied
-    in float32, which is twice as fast as float64 and, in blocks of this size, makes no error.
-    """
-    n, width = table.shape
-    exact = table.dtype == np.uint8
-    dtype = np.dtype(np.float32) if exact else float_type(table)
-
-    def product(part: Array) -> Array:
-        part = part.astype(dtype)
-        part -= 128 if exact else np.full(n, 1 / n, dtype) @ part
-        return np.asarray(part @ part.T)
+    """The (n, n) inner products of the centred rows of ``table``."""
 
     def total(table: Array, columns: slice) -> Array:
-        table, step = table[:, columns], EXACT_TERMS if exact else max(EXACT_TERMS, 2 * n)
-        products = (product(table[:, block]) for block in blocks(table.shape[1], 1, step))
-        return reduce(iadd, products, next(products).astype(float, copy=False))
+        share = table[:, columns]
+        return _sum(part @ part.T for (part,) in _stripes(share))
 
     # A share for each core beats BLAS's own threads, but each needs a matrix of its own.
+    n, width = table.shape
     parts = shares(width) if width > 2 * cores() * n else [slice(width)]
-    return double_centre(reduce(iadd, parallel_map(total, parts, shared=table)))
+    return double_centre(_sum(parallel_map(total, parts, shared=table)))
 
 
-def times_gram(table: Array, rows: Array) -> tuple[Array, Array]:
-    """``rows @ table`` and ``rows @ table @ table.T``, in one pass and in the table's precision."""
-    vectors = rows.T.astype(float_type(table), order="C")
-    halfway = np.empty((table.shape[1], len(rows)), vectors.dtype)
-    whole = len(table) - len(table) % TILE
-
-    def product(table: Array, columns: slice) -> Array:
-        table, total = table[:, columns], np.zeros_like(vectors)
-        for stripe in blocks(table.shape[1], 1, TILE):
-            part = table[:, stripe].astype(vectors.dtype, copy=False)
-            half = halfway[columns][stripe]
-            tiles, rest = part[:whole].reshape(-1, TILE, len(half)), part[whole:]
-            np.sum(tiles.mT @ vectors[:whole].reshape(-1, TILE, len(rows)), axis=0, out=half)
-            half += rest.T @ vectors[whole:]
-            total[:whole] += (tiles @ half).reshape(whole, len(rows))
-            total[whole:] += rest @ half
-        return total
-
-    products = parallel_map(product, shares(table.shape[1]), shared=table)
-    return halfway.T, reduce(iadd, products, np.zeros(vectors.shape)).T
+def squared_distances(table: Array, others: Array) -> Array:
+    """(n, m), from each row of ``table`` to each of ``others``."""
+    left_squares, right_squares = np.zeros((len(table), 1)), np.zeros(len(others))
+    distances = np.zeros((len(table), len(others)))
+    for right, left in _stripes(others, table):
+        left_squares += np.vecdot(left, left)[:, None]
+        right_squares += np.vecdot(right, right)
+        distances += left @ (-2 * right.T)
+    distances += left_squares
+    distances += right_squares
+    return distances
 
 
 def double_centre(products: Array) -> Array:
@@ -82,3 +47,19 @@ def double_centre(products: Array) -> Array:
     products -= shift
     products -= shift[:, None]
     return products
+
+
+def _stripes(*tables: Array) -> Iterator[tuple[Array, ...]]:
+    """The same columns of each table, from an origin near the first's mean, which saves digits."""
+    if all(table.dtype == np.uint8 for table in tables):
+        yield from zip(*map(signed_stripes, tables), strict=True)
+        return
+    (n, width), dtype = tables[0].shape, np.result_type(*map(float_type, tables))
+    for columns in blocks(width, 1, max(1024, 2 * n)):
+        origin = np.full(n, 1 / n, dtype) @ tables[0][:, columns]
+        yield tuple(table[:, columns] - origin for table in tables)
+
+
+def _sum(terms: Iterator[Array]) -> Array:
+    total: Array = reduce(iadd, terms, next(terms).astype(np.float64, copy=False))
+    return total

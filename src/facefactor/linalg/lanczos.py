@@ -1,4 +1,7 @@
-"""The largest eigenpairs of a symmetric matrix, from its products with a few vectors at a time."""
+"""A fast path for the largest eigenpairs, from a matrix's products with a few vectors at a time.
+
+SciPy's ``eigsh`` takes one vector at a time, and so reads a large table many times as often.
+"""
 
 from collections.abc import Callable
 from math import log10
@@ -21,7 +24,7 @@ def lanczos(
     Returns None if a direct solver, which costs as much as ``worth`` vectors, is the better way.
     """
     precision = max(precision, 1e-13)
-    usual = (count + 2.5 * BLOCK) * (1.2 - log10(precision) / 8)  # vectors, as measured on photos
+    usual = usual_vectors(count, precision)
     if usual > worth:
         return None
     rng, most, check = np.random.default_rng(0), min(2 * worth, 20 * int(usual)), 0.9 * usual
@@ -46,6 +49,11 @@ def lanczos(
                 return None if may_hide_more.any() else (values, basis[:end].T @ mixtures)
             check = 1.05 * end
     return None
+
+
+def usual_vectors(count: int, precision: float) -> float:
+    """About how many vectors `lanczos` needs on photos. It only steers the choice of solver."""
+    return (count + 2.5 * BLOCK) * (1.2 - log10(max(precision, 1e-13)) / 8)
 
 
 def _breadth(rows: Array, products: Array) -> float:

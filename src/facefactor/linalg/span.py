@@ -11,8 +11,8 @@ from typing import Self
 import numpy as np
 
 from facefactor.linalg.arrays import CACHE_ITEMS, Array, blocks, float_type
-from facefactor.linalg.gram import as_bytes
 from facefactor.linalg.parallel import parallel_map
+from facefactor.linalg.pixels import as_bytes
 from facefactor.linalg.scatter import Spectrum, spectrum
 
 
