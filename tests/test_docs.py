@@ -13,8 +13,9 @@ from facefactor.cli import main
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TEXT = "\n".join(page.read_text("utf-8") for page in PAGES)
-# The ONNX example needs a model, and has a test of its own that builds one.
-EXAMPLES = sorted(path for path in (ROOT / "examples").glob("*.py") if path.stem != "onnx_view")
+# These need a model or a camera, and have tests of their own that stand in for them.
+APART = "onnx_view", "webcam"
+EXAMPLES = sorted(path for path in (ROOT / "examples").glob("*.py") if path.stem not in APART)
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)

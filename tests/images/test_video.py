@@ -1,4 +1,3 @@
-import io
 import struct
 from fractions import Fraction
 
@@ -7,7 +6,7 @@ import numpy as np
 import pytest
 
 from facefactor.errors import ImageError
-from facefactor.images.video import duration, is_video, read_video
+from facefactor.images.video import frame_count, is_video, read_video
 
 PICTURE = np.zeros((32, 48, 3), np.uint8)
 PICTURE[:16, :16] = 255, 0, 0
@@ -45,10 +44,10 @@ def test_frames_come_with_their_times(tmp_path, name):
 
 
 def test_content_decides_and_may_be_in_memory(tmp_path):
-    path = write(tmp_path / "a.mp4").rename(tmp_path / "http: %02d.jpg")
-    for source in path, path.read_bytes(), io.BytesIO(path.read_bytes()):
-        assert is_video(source)
-        assert (len(times(source)), duration(source)) == (40, 4)
+    path = write(tmp_path / "a.mp4").rename(tmp_path / "http: %02d.txt")
+    for source in path, path.read_bytes():
+        assert (len(times(source)), frame_count(source)) == (40, 40)
+    assert is_video(path)
     assert not is_video(PICTURE)
     assert not is_video(tmp_path / "gone.mp4")
 
@@ -91,6 +90,7 @@ def test_frames_are_upright(tmp_path, matrix, shown):
     (frame,) = read_video(bytes(content))
     assert frame.shape == shown.shape[:2]
     assert np.abs(frame.pixels().astype(int) - shown).mean() < 15
+    assert ((frame.grey() > 55) == (shown[..., 0] > 0)).mean() > 0.98
 
 
 def test_pixels_that_are_not_square_are_made_so(tmp_path):

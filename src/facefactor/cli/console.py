@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextlib import contextmanager
+from functools import cache
 from math import isnan
 from pathlib import Path
 from typing import Any, TypeVar
@@ -46,12 +47,18 @@ def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterat
     if total in (0, 1) or not sys.stderr.isatty():
         yield from items
         return
-    from rich.console import Console
     from rich.progress import Progress
 
-    console = Console(stderr=True, soft_wrap=True)
-    with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+    with Progress(console=_console(), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
         yield from bar.track(items, total=total, description=label)
+
+
+@cache
+def _console() -> Any:
+    """One for all bars, so that a video's stacks under its folder's."""
+    from rich.console import Console
+
+    return Console(stderr=True, soft_wrap=True)
 
 
 @contextmanager

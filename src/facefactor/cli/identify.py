@@ -51,16 +51,19 @@ def identify(
     models: Path | None,
     scheduler: str | None,
 ) -> None:
-    """Name every face in photos or folders, or say that it is unknown.
+    """Name every face in photos, videos or folders, or say that it is unknown.
+
+    A video gets one line for each appearance.
 
     \b
       facefactor identify people.db party.jpg --annotate named/
       facefactor identify people.db photos/ --json
+      facefactor identify people.db lobby.mp4
     """
     from facefactor.images.folders import list_files, passed_over_line
 
     options.one_format(as_json, as_csv)
-    listings = {path: list_files(path) for path in paths}
+    listings = {path: list_files(path, videos=True) for path in paths}
     photos = [photo for path in paths for photo in listings[path].files]
     with facefactor.Gallery(file, models=models, progress=progress) as gallery:
         results = gallery.identify_many(
@@ -78,8 +81,10 @@ def identify(
                     print(json.dumps(answer.to_dict()))
                 elif not answer.message:
                     print(_line(answer, top or 1, boxed=len(answers) > 1))
-            problem = answers[0].message or (annotate and _annotate(answers, annotate))
-            if problem:
+            problems = [answer.message for answer in answers]
+            if annotate and not answers[0].message:
+                problems.append(_annotate(answers, annotate))
+            for problem in filter(None, problems):
                 note(problem)
                 failed = True
     if passed_over := [file for listing in listings.values() for file in listing.passed_over]:
@@ -96,6 +101,9 @@ def _row(answer: Identification, top: int) -> list[object]:
 
 def _line(answer: Identification, top: int, boxed: bool) -> str:
     where = f" {list(answer.box)}" if boxed and answer.box else ""
+    if answer.start is not None and answer.end is not None and answer.time is not None:
+        start, end, best = map(_clock, (answer.start, answer.end, answer.time))
+        where = f" {start}-{end}, best at {best} {list(answer.box or ())}"
     verdict = answer.name or answer.status.replace("_", " ")
     if top > 1:
         ranked = ", ".join(f"{each.name} {each.score:.2f}" for each in answer.candidates[:top])
@@ -105,20 +113,33 @@ def _line(answer: Identification, top: int, boxed: bool) -> str:
     return printable(f"{answer.path}{where}: {verdict}")
 
 
+def _clock(seconds: float) -> str:
+    minutes, hundredths = divmod(round(100 * seconds), 6000)
+    hours = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else minutes
+    return f"{hours}:{hundredths / 100:05.2f}"
+
+
 def _annotate(answers: list[Identification], folder: Path) -> str | None:
-    """Save the photo with its answers drawn on, over no other file. Returns what went wrong."""
-    from facefactor.images.annotation import annotate
+    """Save a copy with the answers drawn on, over no other file. Returns what went wrong."""
+    from facefactor.images.annotation import annotate, annotate_video
+    from facefactor.images.video import is_video
 
     photo = Path(answers[0].path or "")
     suffix = photo.suffix if photo.suffix.lower() in (".jpg", ".jpeg", ".png") else ".jpg"
+    suffix = ".mp4" if (video := is_video(photo)) else suffix
     target, copy = folder / f"{photo.stem}{suffix}", 1
     while target.exists():
         copy += 1
         target = folder / f"{photo.stem}-{copy}{suffix}"
     try:
-        image = annotate(photo, [(a.box, a.name or "unknown") for a in answers if a.box])
         folder.mkdir(parents=True, exist_ok=True)
-        image.save(target, quality=90)
+        if video:
+            annotate_video(
+                photo, target, [(a.trail, a.name or "unknown") for a in answers], progress
+            )
+        else:
+            image = annotate(photo, [(a.box, a.name or "unknown") for a in answers if a.box])
+            image.save(target, quality=90)
     except (ImageError, OSError) as error:
         return str(error)
     return None

@@ -4,10 +4,9 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace as changed
 from datetime import UTC, datetime
-from functools import partial
-from itertools import islice
+from itertools import chain, islice, tee
 from pathlib import Path
-from typing import Self, TypeVar, cast
+from typing import TYPE_CHECKING, Self, TypeVar, cast
 
 from facefactor.errors import GalleryError, ImageError, NotEnrolledError
 from facefactor.gallery import corrections, enrolment
@@ -22,12 +21,16 @@ from facefactor.images.detection import Box, Found
 from facefactor.images.face import Face
 from facefactor.images.folders import image_files, named_files
 from facefactor.images.sources import Source, in_memory, path_of
+from facefactor.images.video import is_video
 from facefactor.linalg.parallel import parallel_map
 from facefactor.linalg.threads import one_blas_thread
 from facefactor.progress import Progress, silent
 from facefactor.storage import cache
 from facefactor.storage import photos as stored
 from facefactor.storage.database import Database
+
+if TYPE_CHECKING:
+    from facefactor.gallery.tracking import Tracker
 
 P = TypeVar("P", bound=Probe)
 
@@ -142,9 +145,13 @@ class Gallery:
         ``false_accept_rate`` is the share of strangers that may be taken for someone enrolled, and
         ``min_face`` the width in pixels of the smallest face to look for. Given the faces from
         `faces_in`, or ``boxes`` of x, y, width and height, it answers for those, in their order.
+        Given the path of a video, it answers for each appearance, earliest first.
         """
         question = Question(top, false_accept_rate, min_face=min_face, boxes=boxes)
-        [answers] = self._answer(question, [_read(photo)])
+        if boxes is None and is_video(photo):
+            answers = self._watch(photo, question)
+        else:
+            [answers] = self._answer(question, [_read(photo)])
         if answers[0].status == "error":
             raise ImageError(answers[0].message)
         return answers
@@ -158,13 +165,14 @@ class Gallery:
         min_face: int | None = None,
         scheduler: str | None = None,
     ) -> Iterator[list[Identification]]:
-        """Yield what `identify` gives for each photo, in order, with ``error`` for a bad one.
+        """Yield what `identify` gives for each photo or video, with ``error`` for a bad one.
 
-        The work runs on every core, or on the Dask cluster at the address ``scheduler``.
+        The work runs on every core. Photos go to the Dask cluster at the address ``scheduler``.
         """
         question = Question(top, false_accept_rate, min_face=min_face)
         identifier = self._state.current()
-        remaining = map(partial(_read, paths=bool(scheduler)), _listed(photos))
+        ahead, in_turn = tee((one, is_video(one)) for one in _listed(photos, videos=True))
+        remaining = (_read(one, paths=bool(scheduler)) for one, video in ahead if not video)
         recogniser = identifier.recogniser
         size = CROPS_PER_TASK[recogniser.name] if recogniser.cropped else 1
         tasks = iter(lambda: list(islice(remaining, size)), [])
@@ -172,7 +180,20 @@ class Gallery:
             done = parallel_map(question.ask, tasks, shared=identifier, scheduler=scheduler)
         else:
             done = parallel_map(self._answer, tasks, shared=question)
-        return (answers for task in done for answers in task)
+        answers = chain.from_iterable(done)
+        return (self._watch(one, question) if video else next(answers) for one, video in in_turn)
+
+    def tracker(
+        self,
+        *,
+        top: int = TOP,
+        false_accept_rate: float = FALSE_ACCEPT_RATE,
+        min_face: int | None = None,
+    ) -> "Tracker":
+        """A tracker that takes frames one at a time, as from a camera, and keeps names steady."""
+        from facefactor.gallery.tracking import Tracker
+
+        return Tracker(self._state, Question(top, false_accept_rate, min_face=min_face))
 
     def verify(
         self, name: str, photo: Source | Found, *, false_accept_rate: float = FALSE_ACCEPT_RATE
@@ -243,6 +264,11 @@ class Gallery:
     def _answer(self, question: Question, photos: Sequence[Probe]) -> list[list[Identification]]:
         return self._state.ask(lambda identifier: identifier.identify(photos, question))
 
+    def _watch(self, video: Probe, question: Question) -> list[Identification]:
+        from facefactor.gallery.appearances import identify_video
+
+        return identify_video(self._state, cast(Location, video), question)
+
     def _is_kept_ready(self) -> bool:
         """A method that fits its templates is left alone until the gallery is first put to use."""
         entry = templates_entry(self._state.recogniser(self._state.stored()))
@@ -264,9 +290,9 @@ def _read(photo: P, paths: bool = False) -> P:
     return cast(P, in_memory(cast(Source, photo), paths=paths))
 
 
-def _listed(photos: Location | Iterable[P]) -> Iterable[P | Path]:
+def _listed(photos: Location | Iterable[P], videos: bool = False) -> Iterable[P | Path]:
     shape = getattr(photos, "shape", ())
     is_array = len(shape) == 2 or shape[2:] in ((3,), (4,))
     if is_array or isinstance(photos, bytes) or hasattr(photos, "read"):
         raise TypeError("Expected a folder or several photos, but this is one photo.")
-    return image_files(photos) if isinstance(photos, str | os.PathLike) else photos
+    return image_files(photos, videos=videos) if isinstance(photos, str | os.PathLike) else photos

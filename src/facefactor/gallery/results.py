@@ -1,5 +1,6 @@
 """What a gallery answers."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Any, Literal
@@ -36,6 +37,8 @@ class Identification:
     end: float | None = None
     time: float | None = None
     """The second of the frame that ``box`` is in."""
+    trail: Sequence[int] = field(default=(), repr=False, compare=False)
+    """For each frame of a video file that shows the face: its number from 0, and the box."""
 
     def __bool__(self) -> bool:
         """True for a match, so that ``if gallery.verify(...)`` means what it says."""

@@ -1,14 +1,27 @@
-"""Draw boxes and names on a photo."""
+"""Draw boxes and names on a photo or a video."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from fractions import Fraction
+from functools import lru_cache
 from importlib.metadata import distribution
+from itertools import chain
+from pathlib import Path
 
+import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from facefactor.errors import ImageError
 from facefactor.images.reading import Source, read_reduced
+from facefactor.images.video import frame_count, read_video
+from facefactor.linalg.parallel import cores
+from facefactor.progress import Progress, silent
 from facefactor.text import printable
 
 INK, PAPER = "black", "gold"
+TICK = Fraction(1, 90_000)
+"""The unit of time in an annotated video."""
 
 
 def annotate(
@@ -32,6 +45,41 @@ def annotate(
     return image
 
 
+def annotate_video(
+    source: Source,
+    target: str | os.PathLike[str],
+    trails_with_labels: Iterable[tuple[Sequence[int], str]],
+    progress: Progress = silent,
+) -> None:
+    """Write a new, silent MP4 file with each label on its appearance's `Identification.trail`."""
+    import av
+
+    trails = [(np.reshape(trail, (-1, 5)), label) for trail, label in trails_with_labels]
+    marks = np.vstack([np.empty((0, 5), int), *(trail for trail, _ in trails)])
+    labels = np.repeat(np.array([text for _, text in trails], object), [len(t) for t, _ in trails])
+    order = np.argsort(marks[:, 0], kind="stable")
+    numbers = marks[order, 0]
+
+    frames = iter(progress(read_video(source), "Annotating", frame_count(source)))
+    first = next(frames)
+    with Path(target).open("xb") as file, av.open(file, "w", "mp4") as container:
+        options = {"preset": "veryfast", "threads": str(cores())}
+        stream = container.add_stream("libx264", options=options, time_base=TICK)
+        # H.264's usual colour planes need even sides.
+        stream.height, stream.width = (side + side % 2 for side in first.shape)
+        tick = -1
+        with suppress(ImageError):  # The copy of a damaged video holds what can be read.
+            for number, frame in enumerate(chain([first], frames)):
+                own = order[slice(*np.searchsorted(numbers, [number, number + 1]))]
+                image = annotate(frame.pixels(), zip(marks[own, 1:], labels[own], strict=True))
+                drawn = av.VideoFrame.from_ndarray(np.asarray(image))
+                drawn.time_base = TICK
+                drawn.pts = tick = max(tick + 1, round(frame.time / TICK))
+                container.mux(stream.encode(drawn))
+        container.mux(stream.encode())
+
+
+@lru_cache(64)
 def _font(size: int) -> ImageFont.FreeTypeFont:
     """Pillow's own font has no accents. matplotlib's has, and is found without a slow import."""
     path = distribution("matplotlib").locate_file("matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf")

@@ -1,5 +1,6 @@
 """A video file as upright frames with their true times."""
 
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -11,16 +12,16 @@ import cv2
 import numpy as np
 
 from facefactor.errors import ImageError
-from facefactor.images.formats import BY_SUFFIX, VIDEO, format_of
+from facefactor.images.face import resize
+from facefactor.images.formats import BY_SUFFIX, PHOTOS, VIDEO, format_of
 from facefactor.images.reading import MAX_PIXELS
-from facefactor.images.sources import Source, blaming, open_file, path_of
+from facefactor.images.sources import Source, blaming, open_file
 from facefactor.linalg.arrays import Array
 from facefactor.linalg.parallel import cores
 
 if TYPE_CHECKING:
     from av import VideoFrame, VideoStream
     from av.container import InputContainer
-    from av.video.reformatter import VideoReformatter
 
 SELF_CONTAINED = {
     "format_whitelist": "mov,matroska,avi,asf,flv,mpeg,mpegts,mpegvideo,ogg,mxf,dv,gif,apng,"
@@ -28,6 +29,7 @@ SELF_CONTAINED = {
     "protocol_whitelist": "none",
 }
 """FFmpeg's options that keep a playlist from making it open other files or addresses."""
+LUMA_FIRST = frozenset({"yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p"})
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,6 @@ class Display:
     """Whether the rows, and the columns, are then reversed."""
     aspect: float
     """A stored pixel's width over its height."""
-    reformatter: "VideoReformatter"
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,28 +59,37 @@ class Frame:
         return (cols, rows) if self.display.transposed else (rows, cols)
 
     def pixels(self) -> Array:
-        """The upright picture as RGB uint8. A video's frames share one converter."""
-        rows, cols = self.shape[::-1] if self.display.transposed else self.shape
-        rgb = self.display.reformatter.reformat(self.stored, cols, rows, "rgb24", threads=1)
-        pixels: Array = rgb.to_ndarray()
+        """The upright picture as RGB uint8."""
+        return self._upright(self.stored.to_ndarray(format="rgb24", threads=1))
+
+    def grey(self) -> Array:
+        """Its luma, which is far quicker to get. Black and white may be 16 and 235."""
+        if self.stored.format.name not in LUMA_FIRST:
+            return self._upright(self.stored.to_ndarray(format="gray", threads=1))
+        plane = self.stored.planes[0]
+        luma = np.frombuffer(plane, np.uint8, plane.height * plane.line_size)
+        return self._upright(luma.reshape(plane.height, -1)[:, : plane.width])
+
+    def _upright(self, pixels: Array) -> Array:
         if self.display.transposed:
             pixels = cv2.transpose(pixels)
         for axis in np.flatnonzero(self.display.flips):
             pixels = cv2.flip(pixels, int(axis))
-        return np.ascontiguousarray(pixels)
+        return np.ascontiguousarray(resize(pixels, self.shape))
 
 
-def is_video(source: Source) -> bool:
-    """Whether a path or a file's bytes is a video: by its content, or failing that by its name.
-
-    An open file is used up unless it is seekable, so pass it through `in_memory` first.
-    """
+def is_video(source: object) -> bool:
+    """Whether this is the path of a video. What has a photo's suffix is not looked into."""
+    if not isinstance(source, str | os.PathLike):
+        return False
+    by_name = BY_SUFFIX.get(PurePath(source).suffix.lower())
+    if by_name in PHOTOS:
+        return False
     try:
         with open_file(source) as file:
-            kind = format_of(file)
+            return (format_of(file) or by_name) is VIDEO
     except (OSError, ValueError):
         return False  # Reading it as a photo will say what is wrong.
-    return (kind or BY_SUFFIX.get(PurePath(path_of(source) or "").suffix.lower())) is VIDEO
 
 
 def read_video(source: Source) -> Iterator[Frame]:
@@ -101,11 +111,12 @@ def read_video(source: Source) -> Iterator[Frame]:
             yield Frame(time, stored, display)
 
 
-def duration(source: Source) -> float | None:
-    """The seconds that the header promises, if it can be read and says."""
+def frame_count(source: Source) -> int | None:
+    """About how many frames there are, if the header can be read and says."""
     try:
-        with blaming(source), open_video(source) as (file, _):
-            return file.duration / 1e6 if file.duration else None
+        with blaming(source), open_video(source) as (file, stream):
+            rate = float(stream.average_rate or 0)
+            return stream.frames or round((file.duration or 0) / 1e6 * rate) or None
     except ImageError:
         return None
 
@@ -170,8 +181,6 @@ def _promised(file: "InputContainer", stream: "VideoStream") -> float:
 
 
 def _display(stream: "VideoStream", first: "VideoFrame") -> Display:
-    from av.video.reformatter import VideoReformatter
-
     side_data = first.side_data.get("DISPLAYMATRIX")
     matrix = np.frombuffer(bytes(side_data), np.int32).reshape(3, 3) if side_data else np.eye(3)
     # The matrix takes a stored (x, y) to the shown (ax + cy, bx + dy).
@@ -179,4 +188,4 @@ def _display(stream: "VideoStream", first: "VideoFrame") -> Display:
     transposed = abs(b) > abs(a)
     flips = (b < 0, c < 0) if transposed else (d < 0, a < 0)
     aspect = float(stream.sample_aspect_ratio or 1)
-    return Display(transposed, flips, aspect if 1 / 4 <= aspect <= 4 else 1, VideoReformatter())
+    return Display(transposed, flips, aspect if 1 / 4 <= aspect <= 4 else 1)

@@ -1,0 +1,104 @@
+"""Steady names for frames that come one at a time, as from a camera."""
+
+from collections import deque
+from dataclasses import dataclass, replace
+from functools import partial
+from math import inf
+
+from facefactor.gallery.appearances import decide
+from facefactor.gallery.following import Clock, Follower, Observer, Tracklet
+from facefactor.gallery.identification import Identifier, Question, one_face_each
+from facefactor.gallery.results import Identification
+from facefactor.gallery.state import State
+from facefactor.images.face import to_grey
+from facefactor.images.reading import read_image
+from facefactor.images.sources import Source
+
+RATE = 30
+"""Frames a second, for frames that come without a time."""
+BETTER = 1.05
+"""A face is decided again when its best views' total quality has grown by this factor. That total
+is bounded, and so is the number of tries that a stranger gets."""
+DOUBT = 0.25
+"""A name is kept until more than this share of strangers would do as well."""
+UNCOLLECTED = 10_000
+"""The most finished appearances that are held."""
+
+
+@dataclass(frozen=True)
+class _Shown:
+    answer: Identification
+    quality: float
+    identifier: Identifier
+
+
+class Tracker:
+    """Follows the faces in one stream of frames. `Gallery.tracker` makes one."""
+
+    def __init__(self, state: State, question: Question) -> None:
+        self._state, self._question = state, question
+        self._observer = Observer.of(state.current(), question.min_face)
+        self._follower, self._clock = Follower(self._observer.likeness), Clock()
+        self._time: float | None = None
+        self._shown: dict[Tracklet, _Shown] = {}
+        self._finished: deque[Identification] = deque(maxlen=UNCOLLECTED)
+
+    def update(self, frame: Source, time: float | None = None) -> list[Identification]:
+        """Take the next frame, and answer for each face in it, largest first.
+
+        ``frame`` is an RGB array or any other photo. ``time`` is in seconds, and by default a
+        thirtieth after the last. Each answer's ``box`` is where the face is now.
+        """
+        pixels = read_image(frame)
+        self._time = time = self._next(time)
+        look = partial(self._observer.views, pixels, time)
+        self._end(self._follower.update(to_grey(pixels), time, look, self._clock.is_due(time)))
+        visible = sorted(self._follower.visible, key=lambda one: -one.last.pose.width)
+        names = self._state.ask(lambda identifier: [self._name(t, identifier) for t in visible])
+        return one_face_each(
+            [
+                replace(answer, box=tracklet.box(pixels.shape[:2]), end=time, time=time)
+                for answer, tracklet in zip(names, visible, strict=True)
+            ]
+        )
+
+    def finished(self) -> list[Identification]:
+        """Hand over the appearances that have ended since the last call, each decided once."""
+        answers = list(self._finished)
+        self._finished.clear()
+        return answers
+
+    def finish(self) -> list[Identification]:
+        """End the appearances that are still going on, and hand over all that are left."""
+        self._end(self._follower.finish())
+        return self.finished()
+
+    def _next(self, time: float | None) -> float:
+        if time is None:
+            return 0.0 if self._time is None else self._time + 1 / RATE
+        if not (-inf < time < inf and (self._time is None or time >= self._time)):
+            raise ValueError(f"Expected a time in seconds that does not run back, got {time!r}.")
+        return float(time)
+
+    def _end(self, tracklets: list[Tracklet]) -> None:
+        for tracklet in tracklets:
+            if not tracklet.is_glimpse:
+                deciding = partial(decide, tracklet, self._observer, self._question)
+                self._finished.append(self._state.ask(deciding))
+            self._shown.pop(tracklet, None)
+
+    def _name(self, tracklet: Tracklet, identifier: Identifier) -> Identification:
+        quality = sum(view.quality for view in tracklet.views)
+        shown = self._shown.get(tracklet)
+        if shown and shown.identifier is identifier and quality <= BETTER * shown.quality:
+            return shown.answer
+        answer = decide(tracklet, self._observer, self._question, identifier)
+        if shown and shown.answer and _still_fits(shown.answer.name, answer):
+            answer = replace(answer, status="match", name=shown.answer.name)
+        self._shown[tracklet] = _Shown(answer, quality, identifier)
+        return answer
+
+
+def _still_fits(name: str | None, answer: Identification) -> bool:
+    leaders = [candidate.name for candidate in answer.candidates[:1]]
+    return name in leaders and (answer.stranger_chance or 0) <= DOUBT
