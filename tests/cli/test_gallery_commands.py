@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +10,7 @@ import pytest
 from click.testing import CliRunner
 from PIL import Image
 
-from facefactor.cli import main
+from facefactor.cli import _expanded, main
 
 PROBE = "probes/person 03.png"
 
@@ -163,3 +164,64 @@ def test_identify_imports_nothing_heavy(method):
     loaded = imported_by("identify", "people.db", PROBE)
     assert "numpy" in loaded
     assert not loaded & {"sklearn", "scipy", "matplotlib", "dask", "numba", "onnxruntime", "rich"}
+
+
+def test_listing_renaming_and_removing_one_photo():
+    run("enroll", "people.db", PROBE, "--name", "twin")
+    run("rename", "people.db", "twin", "person 03", status=2)
+    run("rename", "people.db", "nobody", "x", status=1)
+    run("rename", "people.db", "twin", "person 03", "--merge")
+    rows = [line.split("\t") for line in run("list", "people.db", "person 03").stdout.splitlines()]
+    assert [row[2] for row in rows] == ["person 03.png"] * 2
+    run("remove", "people.db", "--photo", "person 03", status=2)
+    run("remove", "people.db", "--photo", rows[0][0], "999", status=1)
+    kept = json.loads(run("list", "people.db", "person 03", "--json").stdout)
+    assert kept["id"] == int(rows[1][0])
+    run("list", "people.db", "twin", status=1)
+
+
+def test_compare_exits_like_cmp():
+    compare = "compare", "--cropped", "--method", "multiview", PROBE
+    assert "stranger's chance" in run(*compare, "enrolled/person 03.png").stdout
+    answer = json.loads(run(*compare, "enrolled/person 04.png", "--json", status=1).stdout)
+    assert list(answer) == ["same", "score", "stranger_chance"]
+    run(*compare, "missing.png", status=2)
+
+
+def test_a_near_miss_shows_the_closest_name():
+    [row] = csv.DictReader(run("identify", "people.db", PROBE, "--csv").stdout.splitlines())
+    stricter = str(float(row["stranger_chance"]) / 2)
+    line = run("identify", "people.db", PROBE, "--false-accept-rate", stricter).stdout
+    assert line == f"{PROBE}: unknown (closest: person 03)\n"
+
+
+def test_a_box_that_identify_printed_enrols_that_face(portraits):
+    def save(file, photo):
+        faces = [portraits[name][photo] for name in ("person 00", "person 01")]
+        Image.fromarray(np.hstack([np.pad(f, 50, constant_values=110) for f in faces])).save(file)
+
+    save("pair.png", 0)
+    save("again.png", 1)
+    enroll = "enroll", "pairs.db", "pair.png", "--method", "multiview", "--name"
+    left, right = re.findall(r"\d+,\d+,\d+,\d+", run(*enroll, "a", status=1).stderr)
+    run(*enroll, "a", "--box", left)
+    assert f"[{right.replace(',', ', ')}]" in run("identify", "pairs.db", "pair.png").stdout
+    run(*enroll, "b", "--box", f"[{right.replace(',', ', ')}]")
+    found = sorted(answers("pairs.db", "again.png"), key=lambda answer: answer["box"])
+    assert [answer["candidates"][0]["name"] for answer in found] == ["a", "b"]
+    run(*enroll, "c", "--box", "900,900,50,50", status=1)
+    run(*enroll, "c", "--box", "1,2,3", status=2)
+
+
+def test_files_that_are_passed_over_are_counted_in_one_line():
+    for name in "a.psd", "b.psd":
+        Path("probes", name).write_bytes(b"8BPS" + bytes(60))
+    for command in "enroll", "identify":
+        assert run(command, "people.db", "probes").stderr.splitlines()[-1].startswith("Skipped 2")
+
+
+def test_on_windows_brackets_are_part_of_a_name():
+    for name in "IMG[1].jpg", "IMG1.jpg":
+        Path(name).touch()
+    assert _expanded("IMG[1].jpg") == _expanded("IMG[1].*") == ["IMG[1].jpg"]
+    assert _expanded("IMG*.jpg") == ["IMG1.jpg", "IMG[1].jpg"]

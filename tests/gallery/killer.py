@@ -12,8 +12,7 @@ import time
 
 import facefactor.cli.enroll
 import facefactor.cli.gallery
-import facefactor.gallery.gallery
-import facefactor.storage.migrations  # noqa: F401
+import facefactor.gallery.gallery  # noqa: F401
 from facefactor.cli import main
 from facefactor.gallery import enrolment
 

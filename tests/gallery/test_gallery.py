@@ -18,13 +18,6 @@ from facefactor.matching.paper import Paper
 from facefactor.matching.patches.multiview import Multiview
 
 
-@pytest.fixture(params=["2dfa", "multiview", "deep"])
-def method(request):
-    if request.param == "deep":
-        request.getfixturevalue("models")
-    return request.param
-
-
 def filled(pairs, method="2dfa", path=None):
     gallery = Gallery(path, cropped=True, method=method)
     gallery.enroll_many(pairs)

@@ -1,6 +1,5 @@
 """Crashes, full disks, other processes, and files that are not what they should be."""
 
-import json
 import os
 import re
 import shutil
@@ -23,7 +22,7 @@ from facefactor.storage import database
 pytestmark = pytest.mark.usefixtures("portrait_folders")
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and resource limits")
 
-HERE, FILE, PROBE = Path(__file__).parent, Path("people.db"), "probes/person 03.png"
+FILE, PROBE = Path("people.db"), "probes/person 03.png"
 COMMAND = [sys.executable, "-m", "facefactor"]
 
 
@@ -47,36 +46,26 @@ def people():
 
 @posix
 @pytest.mark.usefixtures("before")
-def test_killed_at_random_moments(portraits):
+def test_killed_at_random_moments(portraits, run_killed):
     for number, photos in enumerate(list(portraits.values())[:6]):
         Path(f"more/new {number}").mkdir(parents=True)
         for k in (1, 2):
             Image.fromarray(photos[k]).save(f"more/new {number}/{k}.png")
     earlier, new = people(), {f"new {number}": 2 for number in range(6)}
     rng, killed = np.random.default_rng(0), 0
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen([sys.executable, HERE / "killer.py"], text=True, **pipes) as killer:
-
-        def run(arguments, seconds=None):
-            print(json.dumps([seconds, arguments]), file=killer.stdin, flush=True)
-            return json.loads(killer.stdout.readline())
-
-        jobs = [
-            (["enroll", str(FILE), "more"], earlier | new),
-            (["remove", str(FILE), *new], earlier),
-        ]
-        durations = [run(arguments)[0] for arguments, _ in jobs]
-        while killed < 100:
-            for job, (arguments, expected) in enumerate(jobs):
-                lived, was_killed = run(arguments, rng.uniform(0, durations[job]))
-                killed += was_killed
-                durations[job] = durations[job] if was_killed else lived
-                assert earlier.items() <= people().items() <= (earlier | new).items()
-                assert sql("PRAGMA integrity_check") == [("ok",)]
-                assert sql("SELECT count(image) FROM crops") == sql("SELECT count(*) FROM photos")
-                run(arguments)
-                assert people() == expected
-            assert b"new " not in FILE.read_bytes()
+    jobs = [(["enroll", str(FILE), "more"], earlier | new), (["remove", str(FILE), *new], earlier)]
+    durations = [run_killed(arguments)[0] for arguments, _ in jobs]
+    while killed < 100:
+        for job, (arguments, expected) in enumerate(jobs):
+            lived, was_killed = run_killed(arguments, rng.uniform(0, durations[job]))
+            killed += was_killed
+            durations[job] = durations[job] if was_killed else lived
+            assert earlier.items() <= people().items() <= (earlier | new).items()
+            assert sql("PRAGMA integrity_check") == [("ok",)]
+            assert sql("SELECT count(image) FROM crops") == sql("SELECT count(*) FROM photos")
+            run_killed(arguments)
+            assert people() == expected
+        assert b"new " not in FILE.read_bytes()
     assert Gallery(FILE).identify(PROBE)[0].name == "person 03"
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from facefactor.errors import GalleryError
 from facefactor.linalg.threads import no_fork
-from facefactor.storage import schema
+from facefactor.storage import migrations, schema
 from facefactor.text import printable
 
 WAIT_SECONDS = 600
@@ -179,7 +179,12 @@ class Database:
     def _upgraded(self, connection: sqlite3.Connection) -> bool:
         """Migrate the file, unless it cannot be written."""
         try:
-            self._migrate(connection)
+            with connection:
+                self._insist(connection, "BEGIN IMMEDIATE")
+                if self._format(connection) == 1:  # Another process may have got there first.
+                    self._check_format_1(connection)
+                    migrations.upgrade_format_1(connection)
+                self._insist(connection, "COMMIT")
         except sqlite3.Error as error:
             if _code(error) in UNWRITABLE:
                 return False
@@ -190,21 +195,16 @@ class Database:
 
     def _upgraded_copy(self, connection: sqlite3.Connection) -> sqlite3.Connection:
         copy = _in_memory()
-        connection.backup(copy)
-        self._migrate(copy)
+        with connection:
+            connection.execute("BEGIN")
+            self._check_format_1(connection)
+            migrations.copy_format_1(connection, copy)
         copy.execute("PRAGMA query_only = ON")
         return copy
 
-    def _migrate(self, connection: sqlite3.Connection) -> None:
-        from facefactor.storage import migrations
-
-        with connection:
-            self._insist(connection, "BEGIN IMMEDIATE")
-            if self._format(connection) == 1:  # Another process may have got there first.
-                if not is_sound(connection, "photos"):
-                    raise self.damaged()
-                migrations.from_format_1(connection)
-            self._insist(connection, "COMMIT")
+    def _check_format_1(self, connection: sqlite3.Connection) -> None:
+        if not is_sound(connection, "photos"):
+            raise self.damaged()
 
     def _format(self, connection: sqlite3.Connection) -> int:
         """0 for an empty file, which is what a first enrolment leaves if it is killed."""

@@ -10,36 +10,37 @@ from facefactor.storage import schema
 from facefactor.storage.crops import Crop, digest
 
 
-def from_format_1(connection: sqlite3.Connection) -> None:
-    """Run within one transaction, so that a kill leaves the old gallery as it was.
-
-    Crops are compressed without loss, and photos keep their IDs. Format 1 did not record when or
-    from what file a photo was added.
-    """
+def upgrade_format_1(connection: sqlite3.Connection) -> None:
+    """Run within one transaction, so that a kill leaves the old gallery as it was."""
     for table in "templates", "details", "derived":
         connection.execute(f"DROP TABLE {table}")
     for table in "gallery", "photos", "crops":
         connection.execute(f"ALTER TABLE {table} RENAME TO old_{table}")
-    schema.create(connection)
-    connection.execute("INSERT INTO gallery SELECT * FROM old_gallery")
-    connection.execute(
-        "INSERT INTO people (name) SELECT DISTINCT name FROM old_photos WHERE name NOT NULL"
+    copy_format_1(connection, connection, prefix="old_")
+    for table in "gallery", "photos", "crops":
+        connection.execute(f"DROP TABLE old_{table}")
+
+
+def copy_format_1(old: sqlite3.Connection, new: sqlite3.Connection, prefix: str = "") -> None:
+    """Crops are compressed without loss, and photos keep their IDs."""
+    schema.create(new)
+    settings = old.execute(f"SELECT * FROM {prefix}gallery").fetchall()
+    new.executemany("INSERT INTO gallery VALUES (?, ?, ?, ?)", settings)
+    names = old.execute(f"SELECT DISTINCT name FROM {prefix}photos WHERE name NOT NULL").fetchall()
+    new.executemany("INSERT INTO people (name) VALUES (?)", names)
+    rows = old.execute(
+        f"""SELECT id, name, digest, x, y, width, height, rows, cols, pixels
+        FROM {prefix}photos LEFT JOIN {prefix}crops ON photo = id ORDER BY id"""
     )
-    connection.execute(
-        """INSERT INTO photos (id, person, digest)
-        SELECT old.id, people.id, digest FROM old_photos AS old LEFT JOIN people USING (name)"""
-    )
-    rows = connection.execute(
-        """SELECT id, digest, x, y, width, height, rows, cols, pixels
-        FROM old_photos LEFT JOIN old_crops ON photo = id ORDER BY id"""
-    )
-    for photo, expected, x, y, width, height, *shape, data in rows:
+    for photo, name, expected, x, y, width, height, *shape, data in rows:
         crop = Crop(x, y, width, height, None, data, crc=-1)  # One that is damaged stays so.
         with suppress(TypeError, ValueError, OverflowError):
             pixels = np.frombuffer(data, np.uint8).reshape(*shape, -1)
             face = Face(pixels[..., 0] if pixels.shape[2] == 1 else pixels, (x, y, width, height))
             if digest(face) == expected:
                 crop = Crop.of(face, exact=True)
-        connection.execute("INSERT INTO crops VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (photo, *crop))
-    for table in "gallery", "crops", "photos":
-        connection.execute(f"DROP TABLE old_{table}")
+        new.execute(
+            "INSERT INTO photos VALUES (?, (SELECT id FROM people WHERE name = ?), ?, NULL, NULL)",
+            (photo, name, expected),
+        )
+        new.execute("INSERT INTO crops VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (photo, *crop))

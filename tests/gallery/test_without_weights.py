@@ -1,0 +1,47 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from facefactor import Gallery, compare, faces_in
+from facefactor.errors import WeightsError
+
+
+@pytest.fixture(autouse=True)
+def no_weights(portrait_folders, monkeypatch):
+    Path("empty").mkdir()
+    monkeypatch.setenv("FACEFACTOR_MODELS", str(Path("empty").absolute()))
+
+
+def run(*arguments):
+    command = [sys.executable, "-m", "facefactor", *arguments]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def test_whoever_named_no_method_gets_multiview_and_one_message():
+    done = run("enroll", "people.db", "enrolled", "--cropped")
+    assert (done.returncode, done.stderr.count("\n")) == (0, 1)
+    assert "facefactor switch people.db deep" in done.stderr
+    assert Gallery("people.db").method == "multiview"
+    assert run("enroll", "people.db", "probes/person 01.png").stderr == ""
+
+
+def test_whoever_asked_for_deep_is_told_where_to_get_it():
+    done = run("enroll", "people.db", "enrolled", "--cropped", "--method", "deep")
+    assert (done.returncode, "huggingface.co" in done.stderr) == (2, True)
+    assert not Path("people.db").exists()
+    with Gallery("people.db", cropped=True, method="2dfa") as gallery:
+        gallery.enroll_many("enrolled")
+        with pytest.raises(WeightsError):
+            gallery.switch("deep")
+        assert gallery.method == "2dfa"
+
+
+def test_the_calls_without_a_gallery_still_answer(portraits):
+    one, other = portraits["person 00"], portraits["person 01"]
+    assert compare(one[0], one[1], cropped=True)
+    assert not compare(one[0], other[1], cropped=True)
+    [face] = faces_in(np.pad(one[0], 50, constant_values=110))
+    assert (face.embedding, face.to_dict()["landmarks"]) == (None, None)
