@@ -214,8 +214,8 @@ def test_a_box_that_identify_printed_enrols_that_face(portraits):
 
 
 def test_files_that_are_passed_over_are_counted_in_one_line():
-    for name in "a.psd", "b.psd":
-        Path("probes", name).write_bytes(b"8BPS" + bytes(60))
+    for name in "a.jxl", "b.xcf":
+        Path("probes", name).write_bytes(bytes(60))
     for command in "enroll", "identify":
         assert run(command, "people.db", "probes").stderr.splitlines()[-1].startswith("Skipped 2")
 
