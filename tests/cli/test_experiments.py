@@ -1,6 +1,9 @@
 import csv
 import json
+import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -59,6 +62,40 @@ def test_evaluate_goes_on_past_a_bad_file():
     assert "broken.png" in Path("a.html").read_text(encoding="utf-8")
 
 
+def test_a_study_with_a_method_from_the_current_folder():
+    Path("own_method.py").write_text("def top(images):\n    return images[:, :56, :]\n")
+    command = (
+        "evaluate faces --method own_method.py:top --method lda --train 0.5 --by '{photo}.png'"
+    )
+    found = json.loads(run(f"{command} --json --figures out").stdout)
+    assert "Training set: 9 images of 3 classes" in found["data"]
+    assert [list(result["by"]) for result in found["results"]] == [["0", "1", "2"]] * 2
+    assert {file.name for file in Path("out").iterdir()} == {"cmc.pdf", "roc.pdf", "conditions.pdf"}
+    assert Path("out/roc.pdf").read_bytes().startswith(b"%PDF")
+    assert r"own\_method.py:top & " in run(f"{command} --latex").stdout
+    assert "rank1[2]" in run(f"{command} --csv").stdout
+
+
+def test_pairs_report_their_accuracy_and_what_is_missing():
+    lines = (f"p{i} 0 1\np{i} 0 p{(i + 1) % 6} 2\n" for i in range(7))
+    Path("pairs.txt").write_text("".join(lines))
+    command = "evaluate faces --pairs pairs.txt --method 2dfa --by '{photo}.png'"
+    found = json.loads(run(f"{command} --json --predictions a.csv --report a.html").stdout)
+    assert (found["pairs"], found["pairs_left_out"], found["photos_missing"]) == (12, 2, 2)
+    assert found["accuracy"] == np.mean(found["results"][0]["fold_accuracy"])
+    assert len(Path("a.csv").read_text().splitlines()) == 13
+    assert all(words in run(command).stdout for words in ("p6_0000", "0 and 2", "Accuracy"))
+
+
+def test_a_report_is_written_though_nobody_reads_the_output():
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "facefactor", "evaluate", "faces", "--method", "lbph"]
+    subprocess.run([*command, "--report", "a.html"], stdout=writer, stderr=writer, check=False)
+    os.close(writer)
+    assert "lbph" in Path("a.html").read_text(encoding="utf-8")
+
+
 def test_names_stay_text_in_the_terminal():
     names = ["<b>x</b>", "=1+1", "[red]\x1b[2J"]
     rows = (f"faces/p{person}/{k}.png,{names[k]}\n" for person in range(6) for k in range(3))
@@ -74,6 +111,9 @@ def test_names_stay_text_in_the_terminal():
         ("evaluate faces --components 5-2", "counts of components"),
         ("evaluate faces --detect --method pca", "can find faces"),
         ("evaluate faces --gallery 0.png --random 2", "either"),
+        ("evaluate faces --pairs a.txt --random 2", "takes no --random"),
+        ("evaluate faces --train 0.9", "two to tell apart"),
+        ("evaluate faces --method nowhere.py:it", "Cannot load nowhere.py:it"),
         ("evaluate faces --shape 92", "112x92"),
         ("evaluate faces --report nowhere/a.html", "no folder"),
         ("explore faces --report faces/p0/0.png", "ends in .html"),

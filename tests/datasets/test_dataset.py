@@ -3,7 +3,8 @@ import pytest
 from PIL import Image
 from scipy.io import savemat
 
-from facefactor.datasets import Dataset, load_images, make_faces
+from facefactor.datasets import Dataset, archives, load_images, make_faces, read_conditions
+from facefactor.datasets.lists import read_features
 from facefactor.errors import DataError, ImageError
 
 IMAGES, PEOPLE = make_faces(2, 2, shape=(12, 10))
@@ -136,6 +137,45 @@ def test_unusable_arrays_are_refused(tmp_path, arrays, cause):
     np.savez(tmp_path / "a.npz", **arrays)
     with pytest.raises(DataError, match=f"a.npz.*{cause}"):
         load_images(tmp_path / "a.npz")
+
+
+@pytest.mark.parametrize("name", ["a.npz", "a.mat"])
+def test_a_large_archive_is_refused_unread(tmp_path, name, monkeypatch):
+    path, arrays = tmp_path / name, {"images": np.zeros((3, 400, 400)), "labels": [1, 2, 3]}
+    savemat(path, arrays, do_compression=True) if "mat" in name else np.savez(path, **arrays)
+    monkeypatch.setattr(archives, "MAX_BYTES", 3 * 10**6)
+    monkeypatch.delattr(archives, "_load")
+    with pytest.raises(DataError, match=f"{name}: unpacks to 4 MB, over the limit of 3 MB"):
+        load_images(path)
+
+
+def test_a_list_of_mixed_sizes_names_the_odd_image():
+    with pytest.raises(DataError, match=r"images\[2\] has shape \(10, 12\).*\(12, 10\)"):
+        Dataset.of([*IMAGES[:2], IMAGES[2].T], [1, 2, 3])
+
+
+def test_conditions_from_a_pattern_or_a_column(tmp_path):
+    write(tmp_path, "ada/left_1.png", "ada/right_2.png", "bo/left.png")
+    table = tmp_path / "list.csv"
+    table.write_text("File;Person;Lamp 2\nbo/left.png;bo;on\nada/left_1.png;ada;off\n")
+    folder = load_images(tmp_path)
+    assert read_conditions(folder, "{label}/{pose}_*").tolist() == ["left", "right", "(none)"]
+    assert read_conditions(folder, f"{table}:lamp2").tolist() == ["off", "(none)", "on"]
+    assert read_conditions(load_images(table), "Lamp 2").tolist() == ["on", "off"]
+    with pytest.raises(DataError, match="'path' and 'pose'"):
+        read_conditions(load_images(table), "pose")
+    with pytest.raises(DataError, match="no image a condition"):
+        read_conditions(folder, "{pose}.jpg")
+
+
+def test_features_are_matched_by_the_end_of_the_path(tmp_path):
+    table = tmp_path / "features.csv"
+    table.write_text(",path,label,x,y\n0,C:\\faces\\b\\1.png,b,3,4\n1,faces/a/1.png,a,1,2e0\n")
+    assert read_features(table, ["a/1.png", "b/1.png"]).tolist() == [[1, 2], [3, 4]]
+    with pytest.raises(DataError, match="lines 2 and 3 could both be"):
+        read_features(table, ["1.png"])
+    with pytest.raises(DataError, match="no row for c/"):
+        read_features(table, ["c/1.png"])
 
 
 def test_a_dark_image_keeps_the_scale_of_its_stack():

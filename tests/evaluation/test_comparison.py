@@ -1,17 +1,28 @@
+import tracemalloc
+
 import cv2
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
+from scipy.special import softmax
 from sklearn import decomposition
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.linear_model import RidgeClassifier
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from facefactor import PCA2D, FactorAnalysis2D, NearestNeighbor
+from facefactor import (
+    PCA2D,
+    FactorAnalysis2D,
+    KernelFisher,
+    Laplacianfaces,
+    NearestNeighbor,
+    ProjectionCombined,
+)
 from facefactor.datasets import Dataset, make_faces
 from facefactor.errors import DataError
 from facefactor.estimators.kernel_pca import KernelPCA
@@ -20,10 +31,14 @@ from facefactor.evaluation import (
     CopyWarning,
     Fold,
     GalleryMethod,
+    comparison,
     evaluate,
     kth_photo,
     open_set,
     random_photos,
+    results,
+    scoring,
+    split_people,
 )
 
 SHAPE = 24, 20
@@ -53,6 +68,9 @@ def guesses(result):
         ("2dfa", nearest(FA)),
         ("kernel-pca", nearest(KernelPCA())),
         ("lda", nearest(LDA())),
+        ("kernel-fisher", nearest(KernelFisher())),
+        ("laplacianfaces", nearest(Laplacianfaces())),
+        (None, nearest(ProjectionCombined(image_shape=SHAPE), FactorAnalysis2D())),
         (None, nearest(clone(FA).set_params(direction="both"))),
         (None, make_pipeline(FA, NearestNeighbor("yang", image_shape=(24, -1)))),
         (None, make_pipeline(FA, StandardScaler(), RidgeClassifier())),
@@ -74,6 +92,143 @@ def test_a_sweep_answers_as_refitting_each_cell_would(method, pipeline):
         assert guesses(result) == np.array(expected).tolist()
         truth = [FACES.labels[fold.probes] for fold in FOLDS]
         assert result.rank1 == pytest.approx(np.mean(np.equal(expected, truth)))
+
+
+@pytest.mark.parametrize("method", ["2dfa", FactorAnalysis2D()])
+@pytest.mark.parametrize("components", [(), (2, 3)])
+def test_the_estimator_itself_is_run(method, components, monkeypatch):
+    monkeypatch.setattr(FactorAnalysis2D, "fit", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        evaluate(FACES, {"it": method}, FOLDS, components=components)
+
+
+def test_a_generic_set_trains_and_a_fitted_estimator_is_left_alone(monkeypatch):
+    train, others = split_people(FACES, 0.5)
+    assert len(set(train.labels) | set(others.labels)) == 2 * len(set(train.labels)) == 8
+    folds, lda = kth_photo(others.labels, 2), LDA().fit(train.images, train.labels)
+    features = lda.transform(others.images)
+    expected = cross_val_score(KNeighborsClassifier(1), features, others.labels, cv=folds)
+    fitted = make_pipeline(LDA(), NearestNeighbor()).fit(train.images, train.labels)
+    trained = evaluate(others, ["lda"], folds, train=train).results
+    monkeypatch.setattr(LDA, "fit", lambda *_: 1 / 0)
+    left_alone = evaluate(others, {"alone": lda, "pipeline": fitted}, folds, components=[1]).results
+    for result in (*trained, *left_alone):
+        assert result.fold_rates == pytest.approx(expected)
+
+
+def test_a_fitted_classifier_of_the_same_classes_is_left_alone():
+    shifted = RidgeClassifier().fit(FLAT, np.roll(FACES.labels.astype(int), 6))
+    assert evaluate(FACES, {"it": shifted}, FOLDS).results[0].rank1 == 0
+
+
+def test_a_training_set_that_overlaps_is_pointed_out():
+    with pytest.warns(CopyWarning, match="copy of the training image|In all"):
+        found = evaluate(FACES, ["pca", "lbph"], FOLDS, train=FACES)
+    assert "lbph has nothing to fit" in found.warnings[-2]
+    assert "also named in the training set" in found.warnings[-1]
+
+
+def test_a_splitter_of_scikit_learn_serves_as_the_protocol():
+    folds = list(StratifiedKFold(2).split(FLAT, FACES.labels))
+    expected = cross_val_score(nearest(FA), FLAT, FACES.labels, cv=folds)
+    assert evaluate(FACES, ["2dfa"], folds).results[0].fold_rates == pytest.approx(expected)
+
+
+class TopHalf:
+    def fit(self, images, labels):
+        self.rows_ = images.shape[1] // 2
+
+    def transform(self, images):
+        return images[:, : self.rows_, :]
+
+
+class TablesOnly(BaseEstimator):
+    def fit(self, X, y):
+        return self
+
+    def transform(self, X):
+        if X.ndim != 2:
+            raise ValueError("Expected a table.")
+        return X[:, :240]
+
+
+def top_distances(probes, gallery):
+    return -cdist(*(stack[:, :12].reshape(len(stack), -1) for stack in (probes, gallery)))
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        TopHalf(),
+        TablesOnly(),
+        make_pipeline(TopHalf(), KNeighborsClassifier(1)),
+        lambda images: images[:, :12, :],
+        top_distances,
+        FLAT[:, :240],
+    ],
+    ids=["stack", "table", "pipeline", "features", "scores", "array"],
+)
+def test_a_method_of_your_own(method):
+    expected = cross_val_score(KNeighborsClassifier(1), FLAT[:, :240], FACES.labels, cv=FOLDS)
+    assert evaluate(FACES, {"it": method}, FOLDS).results[0].fold_rates == pytest.approx(expected)
+
+
+def test_lbph_answers_as_opencv_does():
+    gallery, probes = FOLDS[0]
+    recogniser = cv2.face.LBPHFaceRecognizer.create()
+    recogniser.train(list(FACES.images[gallery]), FACES.labels[gallery].astype(np.int32))
+    labels, distances = zip(*map(recogniser.predict, FACES.images[probes]), strict=True)
+    [result] = evaluate(FACES, ["lbph"], FOLDS[:1]).results
+    assert guesses(result) == [list(map(str, labels))]
+    assert -result.trials[0].scores == pytest.approx(distances)
+
+
+class Posteriors(ClassifierMixin, BaseEstimator):
+    def fit(self, X, y):
+        self.classes_, self.known_ = np.unique(y), X[np.argsort(y)]
+        return self
+
+    def predict_proba(self, X):
+        return softmax(-cdist(X, self.known_, "sqeuclidean") / 1e4, axis=1)
+
+    def predict(self, X):
+        return self.predict_proba(X).argmax(axis=1)
+
+
+def test_distances_and_their_posteriors_have_one_equal_error_rate():
+    methods = {"a": FLAT, "b": Posteriors(), "c": KNeighborsClassifier(1), "d": NearestNeighbor()}
+    rates = [record["equal_error_rate"] for record in evaluate(FACES, methods).summary()]
+    assert rates[0] > 0.05
+    assert rates == pytest.approx([rates[0]] * 4)
+
+
+def test_blocks_and_quantiles_keep_the_figures_in_little_memory(monkeypatch):
+    rng = np.random.default_rng(0)
+    images = rng.integers(128, size=(1500, 1, 6, 6)) + rng.integers(128, size=(1500, 2, 6, 6))
+    data = Dataset.of(images.reshape(-1, 6, 6), np.arange(3000) // 2)
+    methods, folds = {"it": data.images}, kth_photo(data.labels, 1)
+    [whole] = evaluate(data, methods, folds).results
+    monkeypatch.setattr(scoring, "SCORES_AT_ONCE", 50_000)
+    monkeypatch.setattr(results, "IMPOSTOR_SCORES", 100_000)
+    monkeypatch.setattr(comparison, "find_copies", lambda *_: [])
+    tracemalloc.start()
+    [parts] = evaluate(data, methods, folds).results
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1500 * 1500 * 4 / 2
+    assert parts.cmc == pytest.approx(whole.cmc, abs=1e-3)
+    assert parts.mean("roc") == pytest.approx(whole.mean("roc"), abs=0.02)
+
+
+def test_rates_by_condition():
+    lit = np.where(np.arange(48) % 6 < 3, "lamp 10", "lamp 9")
+    found = evaluate(FACES, ["2dfa"], FOLDS, by=lit)
+    probes = np.concatenate([fold.probes for fold in FOLDS])
+    right = np.concatenate(guesses(found.results[0])) == FACES.labels[probes]
+    [rates] = found.by_condition()
+    assert list(rates) == ["lamp 9", "lamp 10"]
+    for name, (rate, count) in rates.items():
+        assert (rate, count) == (right[lit[probes] == name].mean(), sum(lit[probes] == name))
 
 
 def test_nothing_is_fitted_on_probes():
@@ -151,6 +306,11 @@ def test_a_copy_is_pointed_out_even_if_saved_again():
         (FACES.labels, {"methods": ["fisher"]}, "No method is called fisher"),
         (FACES.labels, {"methods": ["math:pi"]}, "Expected a scikit-learn estimator"),
         (FACES.labels, {"methods": ["sklearn.svm:SVR"]}, "a classifier or a transformer"),
+        (FACES.labels, {"methods": {"it": FLAT[1:]}}, "each of the 48 images"),
+        (FACES.labels, {"methods": {"it": lambda a, b: 0}}, r"scores of shape \(40, 8\)"),
+        (FACES.labels, {"methods": {"it": FLAT * np.nan}}, "NaN"),
+        (FACES.labels, {"methods": [LDA()]}, "a title"),
+        (FACES.labels, {"by": "pose"}, "in braces"),
         (FACES.labels, {"methods": []}, "at least one method"),
         (FACES.labels, {"components": {"pac": [2]}}, "pac"),
     ],

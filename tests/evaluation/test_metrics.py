@@ -57,5 +57,19 @@ def test_a_method_does_not_differ_from_itself():
     )
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_no_threshold_beats_the_best(seed):
+    rng = np.random.default_rng(seed)
+    same = rng.random(40) < 0.5
+    scores = np.where(rng.random(40) < 0.1, -np.inf, rng.normal(1.0 * same).round(1))
+    best = max(np.mean((scores > cut) == same) for cut in [-np.inf, *scores])
+    assert np.mean((scores > metrics.best_threshold(scores, same)) == same) == best
+
+
+def test_t_norm_passes_over_classes_with_no_answer():
+    scores = np.array([[1, 3, -np.inf], [-np.inf] * 3, [5, 5, 5]])
+    assert metrics.t_norm(scores).tolist() == [[-1, 1, -np.inf], [-np.inf] * 3, [0, 0, 0]]
+
+
 def test_precision():
     assert metrics.precision_at(np.array([1, 2]), np.array([[1, 1], [1, 2]])) == 0.75

@@ -64,6 +64,22 @@ def test_predictions_hold_no_formula(evaluation):
     assert all((row[4] == row[5]) == (row[7] == "1") for row in rows)
 
 
+def test_latex_keeps_names_as_text():
+    file = io.StringIO()
+    report.write_latex(evaluate(DATA, {r"[a_b] & 5% \x{~}": "2dfa"}, by=DATA.labels), file)
+    text = file.getvalue()
+    assert r"{[}a\_b] \& 5\% \textbackslash{}x\{\textasciitilde{}\} & 2 & " in text
+    assert r"\$\textbackslash{}oops\$" in text
+    assert text.count(r"\toprule") == text.count(r"\bottomrule") == 2
+
+
+@pytest.mark.parametrize("plot", [report.plot_cmc, report.plot_roc, report.plot_sweep])
+def test_curves_differ_by_more_than_colour(plot):
+    lines = plot(evaluate(DATA), Figure().add_subplot()).lines
+    assert len({line.get_marker() for line in lines}) == 3
+    assert len({line.get_linestyle() for line in lines}) == 3
+
+
 def test_a_plot_draws_on_the_axes_it_is_given(evaluation):
     ax = Figure().add_subplot()
     assert report.plot_sweep(evaluation, ax) is ax

@@ -144,7 +144,8 @@ def _verify(
     )
     for message in pairs.data.skipped:
         note(f"Skipped {message}")
-    train = train_on and load(train_on, given["train_pattern"] or pattern, pairs.data.shape)
+    train_pattern = given["train_pattern"] or pattern
+    train = load(train_on, train_pattern, pairs.data.shape) if train_on else None
     return evaluate_pairs(pairs, methods, train=train, **options)
 
 

@@ -72,8 +72,8 @@ def load_pairs(
     if not whole.any():
         raise DataError(f"{data}: has both photos of no pair that {pairs} names")
     used, indices = np.unique(indices[whole], return_inverse=True)
-    missing = sorted(wanted - place.keys())
-    return Pairs(images.take(used), indices.reshape(-1, 2), folds[whole], missing, int(sum(~whole)))
+    missing, left_out = sorted(wanted - place.keys()), len(listed) - int(whole.sum())
+    return Pairs(images.take(used), indices.reshape(-1, 2), folds[whole], missing, left_out)
 
 
 def _could_be(name: str, label: str) -> list[Photo]:

@@ -27,7 +27,7 @@ from facefactor.evaluation.plan import (
 )
 from facefactor.evaluation.protocols import Fold, kth_photo
 from facefactor.evaluation.results import Evaluation, Result, Trial
-from facefactor.evaluation.scoring import Scorer
+from facefactor.evaluation.scoring import Count, Scorer
 from facefactor.linalg.arrays import Array
 from facefactor.linalg.parallel import parallel_map
 from facefactor.progress import Progress, silent
@@ -72,7 +72,7 @@ def evaluate(
     if scheduler:
         shared = _for_workers(data, plan), train and _for_workers(train, plan)
     running = parallel_map(_run, jobs, shared=shared, scheduler=scheduler)
-    trials = defaultdict(list)
+    trials: dict[tuple[str, Count], list[Trial]] = defaultdict(list)
     with warnings.catch_warnings():
         # scikit-learn takes one image per class for a sign of regression, at every fit.
         warnings.filterwarnings("ignore", "The number of unique classes")

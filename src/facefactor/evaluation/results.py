@@ -53,7 +53,9 @@ class Trial:
             classes, done = truth[done : done + len(scores)], done + len(scores)
             own, normed = classes[:, None] == np.arange(len(examples)), metrics.t_norm(scores)
             answers = metrics.true_ranks(scores, classes), scores.argmax(axis=1), scores.max(axis=1)
-            parts.append((*answers, normed[own], np.sort(normed[~own])[step // 2 :: step].copy()))
+            # Each block starts at another quantile, so that their rounding cancels.
+            quantiles = np.sort(normed[~own])[len(parts) % step :: step].copy()
+            parts.append((*answers, normed[own], quantiles))
         ranks, first, best, genuine, impostor = map(np.concatenate, zip(*parts, strict=True))
         known = truth >= 0
         ranks = np.where(known, ranks, np.nan).astype(np.float32)

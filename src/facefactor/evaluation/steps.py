@@ -81,7 +81,7 @@ def layouts(step: Any) -> list[Transform]:
 def as_stack(X: Array) -> Array:
     """Our filters give tables that remember the shape of their images."""
     shape = getattr(X, "image_shape", None)
-    return np.asarray(X).reshape(len(X), *shape) if shape else X
+    return np.reshape(np.asarray(X), (len(X), *shape)) if shape else X
 
 
 def as_table(X: Array) -> Array:

@@ -120,7 +120,7 @@ def _conditions(found: Evaluation | Verification) -> Table:
         ),
         [unit, *(f"{count:,}" for _, count in rates[0].values())],
     ]
-    turned = list(zip(["Condition", *rates[0]], *rows[1:], strict=True))
+    turned: list[Sequence[str]] = list(zip(["Condition", *rates[0]], *rows[1:], strict=True))
     header, *body = min(rows, turned, key=lambda table: len("  ".join(table[0])))
     return Table(f"{rate} by condition", header, body, f"{unit} are counted over all the folds.")
 
