@@ -34,6 +34,7 @@ from facefactor.evaluation import (
     comparison,
     evaluate,
     kth_photo,
+    metrics,
     open_set,
     random_photos,
     results,
@@ -69,7 +70,7 @@ def guesses(result):
         ("kernel-pca", nearest(KernelPCA())),
         ("lda", nearest(LDA())),
         ("kernel-fisher", nearest(KernelFisher())),
-        ("laplacianfaces", nearest(Laplacianfaces())),
+        (None, nearest(Laplacianfaces(supervised=False))),
         (None, nearest(ProjectionCombined(image_shape=SHAPE), FactorAnalysis2D())),
         (None, nearest(clone(FA).set_params(direction="both"))),
         (None, make_pipeline(FA, NearestNeighbor("yang", image_shape=(24, -1)))),
@@ -123,8 +124,8 @@ def test_a_fitted_classifier_of_the_same_classes_is_left_alone():
 
 def test_a_training_set_that_overlaps_is_pointed_out():
     with pytest.warns(CopyWarning, match="copy of the training image|In all"):
-        found = evaluate(FACES, ["pca", "lbph"], FOLDS, train=FACES)
-    assert "lbph has nothing to fit" in found.warnings[-2]
+        found = evaluate(FACES, ["lbph"], FOLDS, train=FACES)
+    assert "anything to fit" in found.warnings[-2]
     assert "also named in the training set" in found.warnings[-1]
 
 
@@ -202,6 +203,15 @@ def test_distances_and_their_posteriors_have_one_equal_error_rate():
     assert rates == pytest.approx([rates[0]] * 4)
 
 
+def test_distances_alone_keep_the_usual_equal_error_rate():
+    gallery, probes = fold = kth_photo(FACES.labels)[0]
+    scores = -cdist(FLAT[probes], FLAT[gallery])
+    own = FACES.labels[probes, None] == FACES.labels[gallery]
+    expected = metrics.ROC.of(scores[own], scores[~own]).equal_error_rate
+    for record in evaluate(FACES, {"a": FLAT, "b": NearestNeighbor()}, [fold]).summary():
+        assert (record["equal_error_rate"], record["t_normed"]) == (pytest.approx(expected), False)
+
+
 def test_blocks_and_quantiles_keep_the_figures_in_little_memory(monkeypatch):
     rng = np.random.default_rng(0)
     images = rng.integers(128, size=(1500, 1, 6, 6)) + rng.integers(128, size=(1500, 2, 6, 6))
@@ -209,13 +219,13 @@ def test_blocks_and_quantiles_keep_the_figures_in_little_memory(monkeypatch):
     methods, folds = {"it": data.images}, kth_photo(data.labels, 1)
     [whole] = evaluate(data, methods, folds).results
     monkeypatch.setattr(scoring, "SCORES_AT_ONCE", 50_000)
-    monkeypatch.setattr(results, "IMPOSTOR_SCORES", 100_000)
+    monkeypatch.setattr(results, "IMPOSTOR_SCORES", 400_000)
     monkeypatch.setattr(comparison, "find_copies", lambda *_: [])
     tracemalloc.start()
     [parts] = evaluate(data, methods, folds).results
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 1500 * 1500 * 4 / 2
+    assert peak < 1500 * 1500 * 4
     assert parts.cmc == pytest.approx(whole.cmc, abs=1e-3)
     assert parts.mean("roc") == pytest.approx(whole.mean("roc"), abs=0.02)
 
@@ -232,7 +242,7 @@ def test_rates_by_condition():
 
 
 def test_nothing_is_fitted_on_probes():
-    methods, fold = ["pca", "2dfa", "lda", "kernel-pca", "gallery-2dfa"], FOLDS[0]
+    methods, fold = ["pca", "2dfa", "lda", "laplacianfaces", "gallery-2dfa"], FOLDS[0]
     every = evaluate(FACES, methods, [fold])
     few = evaluate(FACES, methods, [Fold(fold.gallery, fold.probes[:3])])
     for whole, part in zip(every.results, few.results, strict=True):

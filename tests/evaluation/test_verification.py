@@ -5,9 +5,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 from facefactor import NearestNeighbor
-from facefactor.datasets import Dataset, Pairs, make_faces
+from facefactor.datasets import Dataset, Pairs, load_pairs, make_faces
 from facefactor.errors import DataError
-from facefactor.evaluation import evaluate_pairs
+from facefactor.evaluation import GalleryMethod, evaluate_pairs
+from facefactor.matching.deep import Deep
 
 FACES = Dataset.of(*make_faces(6, 2, shape=(24, 20)))
 # Each fold has two people: a pair of each, and two pairs of both.
@@ -39,6 +40,26 @@ def test_a_method_learns_from_the_other_folds_alone():
 def test_people_in_several_folds_are_pointed_out():
     found = evaluate_pairs(Pairs(FACES, INDICES, np.arange(12) % 3), ["2dfa"])
     assert "several folds" in found.warnings[0]
+
+
+@pytest.mark.parametrize("method", ["2dfa", "multiview"])
+def test_a_gallery_scores_pairs(method):
+    easy = Dataset.of(*make_faces(6, 2, light=0.1, pose=0.1, occlusion=0))
+    found = evaluate_pairs(Pairs(easy, INDICES, PAIRS.folds), {"it": GalleryMethod(method, True)})
+    assert found.results[0].roc.equal_error_rate == 0
+
+
+def test_deep_embeds_the_central_face_of_each_photo_once(data, models, tmp_path, monkeypatch):
+    people = sorted(folder.name for folder in (data / "lfw158").iterdir())[:6]
+    lines = (f"{a} 1 2\n{a} 1 {b} 2\n" for a, b in zip(people, np.roll(people, 1), strict=True))
+    (tmp_path / "pairs.txt").write_text("".join(lines))
+    embed, embedded = Deep.embed_thoroughly, []
+    monkeypatch.setattr(
+        Deep, "embed_thoroughly", lambda self, faces: embedded.extend(faces) or embed(self, faces)
+    )
+    pairs = load_pairs(data / "lfw158", tmp_path / "pairs.txt")
+    found = evaluate_pairs(pairs, {"deep": GalleryMethod("deep", models=models)})
+    assert (found.results[0].roc.equal_error_rate, len(embedded)) == (0, 12)
 
 
 def test_what_cannot_be_verified_says_why():

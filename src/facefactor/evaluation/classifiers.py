@@ -19,15 +19,15 @@ class Classified(Scorer):
     def __init__(self, features: Array, labels: Array, classifier: Any, fitted: bool) -> None:
         self.features, self.labels, self.classifier = features, labels, classifier
         self.template_bytes = 4 * features[0].size
-        has_neighbours = hasattr(classifier, "kneighbors")
-        self.is_nearest = has_neighbours and getattr(classifier, "n_neighbors", 1) == 1
-        self.knows = getattr(classifier, "classes_", ()) if fitted and not has_neighbours else ()
+        lazy = hasattr(classifier, "kneighbors")
+        self.knows = getattr(classifier, "classes_", ()) if fitted and not lazy else ()
 
     def identify(self, gallery: Array, probes: Array) -> Iterator[Array]:
-        if self.is_nearest and not hasattr(self.classifier, "decision_function"):
+        classes, codes = np.unique_inverse(self.labels[gallery])
+        gives_distances = hasattr(self.classifier, "decision_function") and len(classes) > 2
+        if is_nearest_neighbour(self.classifier) and not gives_distances:
             yield from self._by_distance().identify(gallery, probes)
             return
-        classes, codes = np.unique_inverse(self.labels[gallery])
         known = {str(label): column for column, label in enumerate(self.knows)}
         if known.keys() >= set(classes):
             model, columns = self.classifier, [known[label] for label in classes]
@@ -39,7 +39,7 @@ class Classified(Scorer):
             yield _class_scores(model, self.features[part])[:, columns]
 
     def verify(self, pairs: Array) -> Array:
-        if not self.is_nearest:
+        if not is_nearest_neighbour(self.classifier):
             raise ValueError("a classifier cannot score pairs; give only the steps before it")
         return self._by_distance().verify(pairs)
 
@@ -59,6 +59,10 @@ class Classified(Scorer):
             return -np.take_along_axis(distances**power, indices.argsort(axis=1), axis=1)
 
         return Templates(self.features, self.labels, compare)
+
+
+def is_nearest_neighbour(classifier: Any) -> bool:
+    return hasattr(classifier, "kneighbors") and getattr(classifier, "n_neighbors", 1) == 1
 
 
 def _class_scores(classifier: Any, probes: Array) -> Array:

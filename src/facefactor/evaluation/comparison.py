@@ -4,6 +4,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 
@@ -68,10 +69,10 @@ def evaluate(
         warnings.warn(note, CopyWarning, stacklevel=2)
 
     jobs = [(one, group) for one in plan for group in _groups(one, folds, train)]
-    shared = (data, train)
+    shared, t_norm = (data, train), any(one.method.relative for one in plan)
     if scheduler:
         shared = _for_workers(data, plan), train and _for_workers(train, plan)
-    running = parallel_map(_run, jobs, shared=shared, scheduler=scheduler)
+    running = parallel_map(partial(_run, t_norm), jobs, shared=shared, scheduler=scheduler)
     trials: dict[tuple[str, Count], list[Trial]] = defaultdict(list)
     with warnings.catch_warnings():
         # scikit-learn takes one image per class for a sign of regression, at every fit.
@@ -88,7 +89,7 @@ def evaluate(
                 f"{result}: {missed} probes count as misses because they, or their person's "
                 "enrolled photos, show no usable face."
             )
-    return Evaluation(data, folds, results, notes, train, conditions)
+    return Evaluation(data, folds, results, notes, train, conditions, t_norm)
 
 
 def _groups(one: Entrant, folds: Sequence[Fold], train: Dataset | None) -> list[Sequence[Fold]]:
@@ -97,7 +98,7 @@ def _groups(one: Entrant, folds: Sequence[Fold], train: Dataset | None) -> list[
     return [[fold] for fold in folds] if own_fit else [folds]
 
 
-def _run(shared: tuple[Dataset, Dataset | None], job: Job) -> list[list[Trial]]:
+def _run(t_norm: bool, shared: tuple[Dataset, Dataset | None], job: Job) -> list[list[Trial]]:
     """The trials of each count, fold by fold."""
     (data, training), (one, folds) = shared, job
     used = np.arange(len(data.images))
@@ -106,12 +107,14 @@ def _run(shared: tuple[Dataset, Dataset | None], job: Job) -> list[list[Trial]]:
         used = np.unique(np.concatenate([side for fold in folds for side in fold]))
     with one.blamed(training):
         return [
-            [_trial(scorer, seconds, data.labels, fold, used) for fold in folds]
+            [_trial(scorer, seconds, data.labels, fold, used, t_norm) for fold in folds]
             for scorer, seconds in one.scorers(data.take(used), training)
         ]
 
 
-def _trial(scorer: Scorer, seconds: float, labels: Array, fold: Fold, used: Array) -> Trial:
+def _trial(
+    scorer: Scorer, seconds: float, labels: Array, fold: Fold, used: Array, t_norm: bool
+) -> Trial:
     classes, first = np.unique(labels[fold.gallery], return_index=True)
     own = labels[fold.probes]
     truth = np.where(np.isin(own, classes), np.searchsorted(classes, own), -1)
@@ -124,7 +127,7 @@ def _trial(scorer: Scorer, seconds: float, labels: Array, fold: Fold, used: Arra
             yield checked(scores)
             start = perf_counter()
 
-    trial = Trial.of(timed(), truth, fold.gallery[first])
+    trial = Trial.of(timed(), truth, fold.gallery[first], t_norm)
     return replace(trial, seconds=seconds, template_bytes=scorer.template_bytes)
 
 

@@ -17,7 +17,7 @@ from facefactor.estimators.laplacianfaces import Laplacianfaces
 from facefactor.estimators.lda import LDA
 from facefactor.estimators.pca import PCA
 from facefactor.estimators.two_dimensional import PCA2D, FactorAnalysis2D
-from facefactor.evaluation.classifiers import Classified
+from facefactor.evaluation.classifiers import Classified, is_nearest_neighbour
 from facefactor.evaluation.scoring import Count, Method, Scorer, nearest_neighbour
 from facefactor.evaluation.steps import (
     as_stack,
@@ -57,6 +57,10 @@ class EstimatorMethod(Method):
         unfitted = [i for i, step in enumerate(self.steps) if not is_fitted(step)]
         self.sized = next((i for i in unfitted if hasattr(self.steps[i], "n_components")), None)
         self.learns = bool(unfitted)
+
+    @property
+    def relative(self) -> bool:
+        return self.classifier is not None and not is_nearest_neighbour(self.classifier)
 
     def settings(self, components: Sequence[int]) -> Sequence[Count]:
         if self.sized is None:

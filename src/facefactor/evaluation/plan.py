@@ -77,11 +77,9 @@ def at_shape_of(data: Dataset, train: Dataset | None) -> Dataset | None:
 def training_notes(data: Dataset, train: Dataset | None, plan: Sequence[Entrant]) -> list[str]:
     if train is None:
         return []
-    notes = [
-        f"{one.title} has nothing to fit on the training set."
-        for one in plan
-        if not one.method.learns and not isinstance(one.method, GalleryMethod)
-    ]
+    notes = []
+    if not any(one.method.learns or isinstance(one.method, GalleryMethod) for one in plan):
+        notes.append("None of these methods has anything to fit on the training set.")
     if len(both := np.intersect1d(data.labels, train.labels)):
         notes.append(
             f"{len(both)} classes, such as {both[0]}, are also named in the training set. If they "

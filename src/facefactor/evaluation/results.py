@@ -35,23 +35,24 @@ class Trial:
     """(probes,): the best class's."""
     equal_error_rate: float
     roc: Array
-    """The true accept rate at `FALSE_ACCEPT_RATES`, over every probe against every class.
-    Like the equal error rate, it is of T-normed scores."""
+    """The true accept rate at `FALSE_ACCEPT_RATES`, over every probe against every class."""
     open_set: Array | None
     """The share of known probes named rightly, when those shares of strangers get a name."""
     seconds: float = 0
     template_bytes: int = 0
 
     @classmethod
-    def of(cls, blocks: Iterable[Array], truth: Array, examples: Array) -> Self:
+    def of(cls, blocks: Iterable[Array], truth: Array, examples: Array, t_norm: bool) -> Self:
         """Judge blocks of scores (probes, classes) by each probe's class, -1 for a stranger.
 
-        ``examples`` has the index of an enrolled image of each class.
+        ``examples`` has the index of an enrolled image of each class. ``t_norm`` applies to the
+        ROC and the equal error rate.
         """
         step, done, parts = -(-len(truth) * len(examples) // IMPOSTOR_SCORES), 0, []
         for scores in blocks:
             classes, done = truth[done : done + len(scores)], done + len(scores)
-            own, normed = classes[:, None] == np.arange(len(examples)), metrics.t_norm(scores)
+            own = classes[:, None] == np.arange(len(examples))
+            normed = metrics.t_norm(scores) if t_norm else scores
             answers = metrics.true_ranks(scores, classes), scores.argmax(axis=1), scores.max(axis=1)
             # Each block starts at another quantile, so that their rounding cancels.
             quantiles = np.sort(normed[~own])[len(parts) % step :: step].copy()
@@ -179,6 +180,10 @@ class Evaluation(Study[Result]):
     train: Dataset | None = None
     conditions: Array | None = None
     """(images,), as text."""
+    t_normed: bool = False
+    """Whether every row's ROC and equal error rate are of `metrics.t_norm`'s scores. They are if
+    any method's scores are relative to the other classes, which would flatter it beside distances.
+    """
 
     def by_condition(self) -> list[Rates]:
         """For each result, rank-1 under each condition, and its known probes in all the folds."""
@@ -220,6 +225,7 @@ class Evaluation(Study[Result]):
                 "spread": result.spread,
                 "rank5": float(result.cmc[4]),
                 "equal_error_rate": result.mean("equal_error_rate"),
+                "t_normed": self.t_normed,
                 "identified_at_1pct": open_set and open_set[ONE_PERCENT],
                 "baseline": baseline and str(baseline),
                 "p_value": baseline and result.p_value(baseline),

@@ -38,6 +38,11 @@ class Method(ABC):
     learns = False
     """Whether it needs images to be fitted on."""
 
+    @property
+    def relative(self) -> bool:
+        """Whether a probe's score for one class depends on the others, as a posterior does."""
+        return False
+
     def settings(self, components: Sequence[int]) -> Sequence[Count]:
         """Which of the counts asked for it will try."""
         return [None]

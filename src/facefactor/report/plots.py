@@ -72,7 +72,8 @@ def plot_roc(found: Evaluation | Verification, ax: Axes) -> Axes:
         curves = {str(r): r.mean("roc") for r in map(found.best, found.methods)}
         gallery, probes = found.folds[0]
         wrong = len(probes) * (len(set(found.data.labels[gallery])) - 1)
-    return _rates(curves, ax, wrong, "Wrong pairs accepted", "Right pairs accepted")
+    normed = ", after T-norm" if isinstance(found, Evaluation) and found.t_normed else ""
+    return _rates(curves, ax, wrong, f"Wrong pairs accepted{normed}", "Right pairs accepted")
 
 
 def plot_open_set(evaluation: Evaluation, ax: Axes) -> Axes:

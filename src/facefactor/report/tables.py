@@ -93,12 +93,13 @@ def _results(found: Evaluation | Verification) -> Table:
         shown["seconds"], several, test = ("Seconds", ""), True, "McNemar's test"
     else:
         several, test = len(found.folds) > 1, f"{_test(found)} of rank-1"
+    normed = ", after T-norm in every row" if records[0].get("t_normed") else ""
     first = found.results[0].method
     against = f"{first} at the same m, or else its best" if found.methods[first][1:] else first
     legend = {
         "spread": "±: standard " + ("deviation over folds." if several else "error."),
         "standard_error": "±: standard error over folds.",
-        "equal_error_rate": f"EER: equal error rate{' of T-normed scores' * ('rank1' in shown)}.",
+        "equal_error_rate": f"EER: equal error rate{normed}.",
         "identified_at_1pct": "At 1% FA: named rightly when 1% of strangers are accepted.",
         "true_accepts_at_10pct": "TA: true accepts at that false-accept rate.",
         "p_value": f"p: {test} against {against}.",
