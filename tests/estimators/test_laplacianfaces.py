@@ -34,8 +34,8 @@ def test_solves_the_generalised_eigenproblem(labels, width):
     axes = (vectors / np.linalg.norm(vectors, axis=0)).T[:4] @ pca.components_
 
     model = Laplacianfaces(4, n_neighbors=3, pca_components=9).fit(X, y)
-    assert_allclose(model.eigenvalues_, values[:4])
-    assert_allclose(abs(model.transform(X + 1)), abs((X + 1 - pca.mean_) @ axes.T), atol=1e-9)
+    assert_allclose(model.eigenvalues_, values[:4], atol=1e-7)
+    assert_allclose(abs(model.transform(X + 1)), abs((X + 1 - pca.mean_) @ axes.T), atol=1e-5)
 
 
 def test_keeps_apart_two_long_clusters_that_pca_merges():
@@ -56,6 +56,14 @@ def test_fewer_components_are_the_first_of_more_and_any_past_the_pca_step_are_ze
     many, few = (Laplacianfaces(m, pca_components=8).fit_transform(faces, people) for m in (12, 3))
     assert_allclose(many[:, :3], few)
     assert many.any(axis=0).tolist() == [True] * 8 + [False] * 4
+
+
+def test_tied_directions_depend_on_neither_rounding_nor_the_order_of_samples():
+    faces, people = make_faces(8, 2, shape=(24, 20))
+    model = Laplacianfaces(2).fit(faces, people)
+    other = Laplacianfaces(2).fit(faces[::-1].astype(np.float32), people[::-1])
+    assert_allclose(model.eigenvalues_, 0, atol=1e-12)
+    assert_allclose(model.components_, other.components_, atol=1e-4)
 
 
 def test_training_on_other_people_beats_pca():

@@ -33,7 +33,11 @@ def preserve_locality(points: Array, graph: csr_array) -> tuple[Array, Array]:
     spreads, axes = eigenpairs(points.T * graph.sum(axis=1) @ points)
     if not spreads.any():
         raise ValueError("Expected links between the samples, but all weigh 0; lower gamma.")
-    whitener = axes[:, spreads > 0] / np.sqrt(spreads[spreads > 0])
+    spreads, axes = spreads[spreads > 0], axes[:, spreads > 0]
+    whitener = axes / np.sqrt(spreads)
     white = points @ whitener
-    values, vectors = np.linalg.eigh(np.eye(white.shape[1]) - white.T @ (graph @ white))
-    return values, whitener @ vectors
+    # Small classes can each be shrunk to a point in many ways, all with λ = 0. A nudge breaks such
+    # ties in favour of the directions of most variance.
+    degrees = np.diag(1 - 1e-8 * spreads / spreads[0])
+    values, vectors = np.linalg.eigh(degrees - white.T @ (graph @ white))
+    return np.maximum(values, 0), whitener @ vectors
