@@ -1,8 +1,6 @@
 """Table 1 against refitting a pipeline for each cell; the commands on data sets."""
 
 import json
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from harness import compare, compare_commands, data, show
@@ -67,7 +65,6 @@ def table_1():
         lambda: [r.rank1 for r in evaluate(faces, METHODS, components=COMPONENTS).results],
         {"a pipeline refitted for each cell": refit},
         rates_agree,
-        goal=5,
     )
 
 
@@ -99,16 +96,6 @@ def similar_command(name, query):
     )
 
 
-def unrivalled_command(command, name, *options):
-    return compare_commands(
-        f"`facefactor {command}` on {name}",
-        (command, data(name), *options),
-        {"importing scikit-learn and matplotlib": ("import sklearn.neighbors, matplotlib.pyplot",)},
-        lambda *_: "",
-        goal=None,
-    )
-
-
 def rates_agree(ours, theirs):
     return f"rank-1 within {100 * np.abs(np.subtract(ours, theirs)).max():.2f} points"
 
@@ -119,10 +106,6 @@ def run():
     yield evaluate_command("yaleb", 1, "10,20,30")
     yield similar_command("orl", "s1/1.pgm")
     yield similar_command("coil20", "obj3__4.png")
-    with TemporaryDirectory() as folder:
-        for name in "orl", "yaleb":
-            yield unrivalled_command("reproduce", name)
-            yield unrivalled_command("explore", name, "--report", Path(folder, "report.html"))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """Identification: run methods over the folds of a protocol."""
 
 import warnings
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -33,8 +32,10 @@ from facefactor.linalg.arrays import Array
 from facefactor.linalg.parallel import parallel_map
 from facefactor.progress import Progress, silent
 
-Job = tuple[Entrant, Sequence[Fold]]
-"""A method, and the folds that one fit of it serves."""
+Job = tuple[Sequence[Entrant], Sequence[Fold]]
+"""Some methods, and the folds that one fit of each serves."""
+Trials = dict[tuple[str, Count], list[Trial]]
+"""By title and count, fold by fold."""
 
 
 def evaluate(
@@ -68,18 +69,18 @@ def evaluate(
     for note in notes:
         warnings.warn(note, CopyWarning, stacklevel=2)
 
-    jobs = [(one, group) for one in plan for group in _groups(one, folds, train)]
+    jobs = _jobs(plan, folds, generic=train is not None)
     shared, t_norm = (data, train), any(one.method.relative for one in plan)
     if scheduler:
         shared = _for_workers(data, plan), train and _for_workers(train, plan)
     running = parallel_map(partial(_run, t_norm), jobs, shared=shared, scheduler=scheduler)
-    trials: dict[tuple[str, Count], list[Trial]] = defaultdict(list)
+    trials: Trials = {(one.title, m): [] for one in plan for m in one.counts}
     with warnings.catch_warnings():
         # scikit-learn takes one image per class for a sign of regression, at every fit.
         warnings.filterwarnings("ignore", "The number of unique classes")
-        for done, (one, _) in zip(progress(running, "Evaluating", len(jobs)), jobs, strict=True):
-            for m, own in zip(one.counts, done, strict=True):
-                trials[one.title, m] += own
+        for done in progress(running, "Evaluating", len(jobs)):
+            for setting, own in done.items():
+                trials[setting] += own
     results = [Result(*setting, own) for setting, own in trials.items()]
 
     notes += training_notes(data, train, plan)
@@ -92,24 +93,30 @@ def evaluate(
     return Evaluation(data, folds, results, notes, train, conditions, t_norm)
 
 
-def _groups(one: Entrant, folds: Sequence[Fold], train: Dataset | None) -> list[Sequence[Fold]]:
+def _jobs(plan: Sequence[Entrant], folds: Sequence[Fold], generic: bool) -> list[Job]:
     """Templates that owe nothing to the gallery are made once, for every fold."""
-    own_fit = isinstance(one.method, GalleryMethod) or (one.method.learns and train is None)
-    return [[fold] for fold in folds] if own_fit else [folds]
+    each_fold = [
+        one
+        for one in plan
+        if isinstance(one.method, GalleryMethod) or (one.method.learns and not generic)
+    ]
+    once: list[Job] = [([one], folds) for one in plan if one not in each_fold]
+    return once + [(each_fold, [fold]) for fold in folds if each_fold]
 
 
-def _run(t_norm: bool, shared: tuple[Dataset, Dataset | None], job: Job) -> list[list[Trial]]:
-    """The trials of each count, fold by fold."""
-    (data, training), (one, folds) = shared, job
-    used = np.arange(len(data.images))
-    if one.method.learns:
-        training = training or data.take(folds[0].gallery)
-        used = np.unique(np.concatenate([side for fold in folds for side in fold]))
-    with one.blamed(training):
-        return [
-            [_trial(scorer, seconds, data.labels, fold, used, t_norm) for fold in folds]
-            for scorer, seconds in one.scorers(data.take(used), training)
-        ]
+def _run(t_norm: bool, shared: tuple[Dataset, Dataset | None], job: Job) -> Trials:
+    (data, train), (methods, folds), trials = shared, job, {}
+    for one in methods:
+        training, used = train, np.arange(len(data.images))
+        if one.method.learns:
+            training = train or data.take(folds[0].gallery)
+            used = np.unique(np.concatenate([side for fold in folds for side in fold]))
+        with one.blamed(training):
+            scorers = one.scorers(data.take(used), training)
+            for m, made in zip(one.counts, scorers, strict=True):
+                own = (_trial(*made, data.labels, fold, used, t_norm) for fold in folds)
+                trials[one.title, m] = list(own)
+    return trials
 
 
 def _trial(

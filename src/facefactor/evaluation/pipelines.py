@@ -33,7 +33,9 @@ NESTED = PCA, KernelPCA, LDA, KernelFisher, Laplacianfaces, decomposition.PCA
 """Transformers whose first m outputs are those of a fit with m components."""
 SWEPT = PCA2D, FactorAnalysis2D
 """Transformers whose ``sweep`` gives every m from one fit."""
-PIXELS_AT_ONCE = 1 << 25
+PIXELS_AT_ONCE = 1 << 21
+PIXELS_IN_A_SWEEP = 1 << 25
+"""Each part of a sweep finds its rotations again, so these parts are larger."""
 
 
 class EstimatorMethod(Method):
@@ -81,7 +83,7 @@ class EstimatorMethod(Method):
             if not m and self.at_most:
                 m = max(1, min(self.at_most, len(X) - 1, X[0].size))
             transform = fit_chain(self._with(m), X, y)
-            return self._scorer(list(map(transform, _in_parts(data))), data.labels)
+            return self._scorer(list(map(transform, _in_parts(data, PIXELS_AT_ONCE))), data.labels)
 
         return refitted
 
@@ -101,7 +103,7 @@ class EstimatorMethod(Method):
             return lambda m: scores[:, :m].copy()
 
         learnt = sweep(X if after else X[:1])
-        parts = [sweep(before(part)) for part in _in_parts(data)]
+        parts = [sweep(before(part)) for part in _in_parts(data, PIXELS_IN_A_SWEEP)]
 
         def scorer(m: Count) -> Scorer:
             rest = fit_chain(after, learnt(m), y) if after else np.asanyarray
@@ -124,8 +126,8 @@ class EstimatorMethod(Method):
         return Classified(features, labels, self.classifier, is_fitted(self.classifier))
 
 
-def _in_parts(data: Dataset) -> Iterator[Array]:
-    for part in blocks(len(data.images), data.images[0].size, PIXELS_AT_ONCE):
+def _in_parts(data: Dataset, pixels: int) -> Iterator[Array]:
+    for part in blocks(len(data.images), data.images[0].size, pixels):
         yield data.images[part].astype(np.float32)
 
 

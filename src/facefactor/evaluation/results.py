@@ -16,7 +16,7 @@ FALSE_ACCEPT_RATES = 10.0 ** (np.arange(-80, 1) / 20)
 """Where curves are sampled. Each fold has its own model, so rates are averaged, never scores."""
 ONE_PERCENT = 40
 CMC_DEPTH = 50
-IMPOSTOR_SCORES = 1 << 22
+IMPOSTOR_SCORES = 1 << 21
 """Past so many scores for wrong classes, evenly spaced quantiles stand for them."""
 
 Rates = dict[str, tuple[float, int]]

@@ -8,7 +8,7 @@ import numpy as np
 from facefactor.datasets.dataset import Dataset
 from facefactor.linalg.arrays import Array, blocks
 
-SCORES_AT_ONCE = 1 << 21
+SCORES_AT_ONCE = 1 << 20
 
 Count = int | None
 """A number of components, or None for the method's own."""
