@@ -176,6 +176,9 @@ def test_features_are_matched_by_the_end_of_the_path(tmp_path):
         read_features(table, ["1.png"])
     with pytest.raises(DataError, match="no row for c/"):
         read_features(table, ["c/1.png"])
+    table.write_text("path;note;x\na.png;sharp;0,5\n")
+    with pytest.raises(DataError, match=r"line 2: .* column 'x', got '0,5'"):
+        read_features(table, ["a.png"])
 
 
 def test_a_dark_image_keeps_the_scale_of_its_stack():

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -53,22 +54,29 @@ def read_column(path: Path, column: str, names: Sequence[str]) -> list[str]:
 
 
 def read_features(path: Path, names: Sequence[str]) -> Array:
-    """(images, features): each named image's numbers, from every titled column but its label."""
+    """(images, features): each named image's numbers, less its label and any row number."""
     found = _under_header(path, read_text(path), PATHS)
     if not found:
         raise DataError(f"{path}: expected a header with the column 'path', and one per feature")
-    header, table = found[0], []
-    columns = [i for i, cell in enumerate(header) if cell and _title(cell) not in PATHS + LABELS]
-    for name, row in zip(names, _rows_of(path, *found, names), strict=True):
+    header, rows = found
+    columns = [
+        i
+        for i, title in enumerate(header)
+        if _title(title) not in ("", "id", "index", *PATHS, *LABELS)
+        and any(re.search(r"\d", cells[i]) for _, cells in rows)
+    ]
+    table = np.empty((len(names), len(columns)))
+    for name, numbers, row in zip(names, table, _rows_of(path, header, rows, names), strict=True):
         if row is None:
             raise DataError(f"{path}: there is no row for {name}")
-        try:
-            table.append(np.array([float(row[1][i]) for i in columns]))
-        except ValueError as error:
+        numbers[:] = [_number(row[1][i]) for i in columns]
+        if not np.isfinite(numbers).all():
+            bad = columns[np.isfinite(numbers).argmin()]
             raise DataError(
-                f"{path}, line {row[0]}: expected numbers, with a point for decimals ({error})"
-            ) from None
-    return np.array(table)
+                f"{path}, line {row[0]}: expected a number such as -1.5 in the column "
+                f"{header[bad]!r}, got {row[1][bad]!r:.40}"
+            )
+    return table
 
 
 def read_text(path: Path) -> str:
@@ -102,6 +110,13 @@ def _under_header(path: Path, text: str, *wanted: Sequence[str]) -> tuple[list[s
                     if cells != header
                 ]
     return None
+
+
+def _number(cell: str) -> float:
+    try:
+        return float(cell)
+    except ValueError:
+        return np.nan
 
 
 def _title(cell: str) -> str:
