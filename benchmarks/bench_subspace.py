@@ -1,12 +1,10 @@
-"""Fit times of PCA, LDA and their kernel forms, against scikit-learn at its defaults."""
+"""Fit times of PCA and LDA, against scikit-learn at its defaults."""
 
 import numpy as np
 from harness import compare, show
 from second_paper import mfeat, orl, umist
 from sklearn import decomposition
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.kernel_approximation import Nystroem
-from sklearn.pipeline import make_pipeline
 
 import facefactor as ff
 from facefactor.datasets import make_faces
@@ -39,34 +37,10 @@ def lda(name, X, y):
     return race(f"LDA, {name}", ff.LDA(), LinearDiscriminantAnalysis(), answers, X, y)
 
 
-def kernel_pca(name, X, count):
-    def answers(ours, theirs):
-        return _difference(ours.eigenvalues_, theirs.eigenvalues_)
-
-    peer = decomposition.KernelPCA(count, kernel="rbf", gamma=ff.KernelPCA(1).fit(X).gamma_)
-    return race(f"Kernel PCA, {count} components, {name}", ff.KernelPCA(count), peer, answers, X)
-
-
-def nystroem(name, X, count, landmarks=1000):
-    def answers(ours, theirs):
-        return _difference(ours.eigenvalues_ / (len(X) - 1), theirs[-1].explained_variance_)
-
-    gamma = ff.KernelPCA(1).fit(X[:200]).gamma_
-    ours = ff.KernelPCA(count, gamma=gamma, n_landmarks=landmarks)
-    features = Nystroem(gamma=gamma, n_components=landmarks, random_state=0)
-    peer = make_pipeline(features, decomposition.PCA(count, random_state=0))
-    return race(f"Kernel PCA, {landmarks:,} landmarks, {name}", ours, peer, answers, X)
-
-
-def _difference(ours, theirs):
-    return f"eigenvalues differ by {np.abs(ours / theirs - 1).max():.0e}"
-
-
 def run():
     faces, people = orl().reshape(400, -1), np.repeat(np.arange(40), 10)
     poses = umist().reshape(380, -1) / 255
     many = make_faces(800, 10, shape=(84, 69))[0].reshape(8000, -1)
-    small = make_faces(1600, 10, shape=(42, 35))[0].reshape(16_000, -1)
     views, digits = mfeat()
 
     # Whole numbers from 0 to 255 take a faster path, so each method is timed on fractions too.
@@ -75,11 +49,6 @@ def run():
     yield pca("synthetic faces", many / np.float32(255), 50)
     yield lda("ORL", faces, people)
     yield lda("mfeat", np.hstack(views), digits)
-    yield kernel_pca("ORL", faces, 50)
-    yield kernel_pca("UMIST scaled to 0–1", poses, 20)
-    yield kernel_pca("mfeat kar", views[2], 20)
-    yield nystroem("synthetic faces", small, 20)
-    yield nystroem("synthetic faces scaled to 0–1", small / 255, 20)
 
 
 if __name__ == "__main__":
