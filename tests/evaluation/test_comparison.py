@@ -70,7 +70,7 @@ def guesses(result):
         ("kernel-pca", nearest(KernelPCA())),
         ("lda", nearest(LDA())),
         ("kernel-fisher", nearest(KernelFisher())),
-        (None, nearest(Laplacianfaces(supervised=False))),
+        ("laplacianfaces", nearest(Laplacianfaces())),
         (None, nearest(ProjectionCombined(image_shape=SHAPE), FactorAnalysis2D())),
         (None, nearest(clone(FA).set_params(direction="both"))),
         (None, make_pipeline(FA, NearestNeighbor("yang", image_shape=(24, -1)))),

@@ -132,13 +132,15 @@ def _verify(
     given: dict[str, Any],
 ) -> "Verification":
     from facefactor.datasets import load_pairs
-    from facefactor.evaluation import evaluate_pairs
+    from facefactor.evaluation import GalleryMethod, evaluate_pairs
 
     source = click.get_current_context().get_parameter_source
     if clash := [name for name in FOR_FOLDS if source(name) != ParameterSource.DEFAULT]:
         raise click.UsageError(f"--pairs takes no --{clash[0]}.")
     if isinstance(train_on, float):
         raise click.UsageError("With --pairs, --train takes other images, not a share.")
+    if not shape and all(isinstance(method, GalleryMethod) for method in methods.values()):
+        shape = 16, 16  # These methods read the originals, so a full-size stack would be wasted.
     pairs = load_pairs(
         path, given["pairs"], pattern=pattern, shape=shape, skip_bad=True, progress=progress
     )

@@ -2,8 +2,8 @@ from . import metrics as metrics
 from .comparison import evaluate as evaluate
 from .copies import CopyWarning as CopyWarning
 from .exploration import explore as explore
+from .faces import central_face as central_face
 from .galleries import GalleryMethod as GalleryMethod
-from .galleries import central_face as central_face
 from .paper import reproduce as reproduce
 from .protocols import Fold as Fold
 from .protocols import fixed_gallery as fixed_gallery

@@ -1,43 +1,31 @@
 """The gallery's methods, evaluated through the `Gallery` that users get."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from facefactor.datasets.dataset import Dataset
+from facefactor.evaluation.faces import labelled_face
 from facefactor.evaluation.scoring import Count, Method, Scorer
 from facefactor.gallery.gallery import Gallery
 from facefactor.gallery.recogniser import Recogniser, choose
-from facefactor.images.detection import Box, Found, Photo, Whole, cut_out, detect, find_faces
-from facefactor.images.detection.base import centre_of
-from facefactor.images.reading import Source, read_reduced
-from facefactor.linalg.arrays import Array
+from facefactor.images.detection import Detector, Found, Whole, find_faces
+from facefactor.images.reading import Source
+from facefactor.linalg.arrays import Array, blocks, unit_length
 from facefactor.linalg.parallel import parallel_map
 from facefactor.matching.deep import Deep
 
+T = TypeVar("T")
+
 CROPS_AT_ONCE = 256
-
-
-class Boxed(Protocol):
-    @property
-    def box(self) -> Box | None: ...
-
-
-Located = TypeVar("Located", bound=Boxed)
-
-
-def central_face(faces: Sequence[Located], photo: Source | Photo) -> Located:
-    """Of a photo's detections or answers, the one nearest its centre, which is whom LFW labels."""
-    if len(faces) == 1:
-        return faces[0]
-    rows, cols = photo.shape if isinstance(photo, Photo) else read_reduced(photo, 1)[1]
-    centre = complex(cols, rows) / 2
-    return min(faces, key=lambda face: abs(centre_of(face.box or (0, 0, 0, 0)) - centre))
+MEAN_PRIOR = 10
+"""The mean of few people is shrunk towards zero. SFace's true mean has a length near 0.3, so its
+unit vectors vary by 1 - 0.3², which is ten times that length squared.
+"""
 
 
 @dataclass(frozen=True)
@@ -70,46 +58,64 @@ class _InGallery(Scorer):
     background: Sequence[Source]
 
     def identify(self, gallery: Array, probes: Array) -> Iterator[Array]:
-        recogniser = choose(
-            self.choice.method, self.choice.cropped is not False, self.choice.models
-        )
+        recogniser, photos = self._recogniser(cropped=True), self.data.originals
         classes, codes = np.unique_inverse(self.data.labels[gallery])
-        with self._enrolled(recogniser, codes, self._faces(recogniser, gallery)) as people:
-            for part in np.split(probes, range(CROPS_AT_ONCE, len(probes), CROPS_AT_ONCE)):
-                scores = np.full((len(part), len(classes)), -np.inf)
-                faces = [face or [] for face in self._faces(recogniser, part)]
-                answers = people.identify_many(faces, top=len(classes))
+        known = _faces(recogniser, [photos[i] for i in gallery])
+        with self._enrolled(recogniser, codes, known) as people:
+            for part in blocks(len(probes), 1, CROPS_AT_ONCE):
+                faces = _faces(recogniser, [photos[i] for i in probes[part]])
+                answers = people.identify_many([face or [] for face in faces], top=len(classes))
+                scores = np.full((len(faces), len(classes)), -np.inf)
                 for row, [answer] in zip(scores, answers, strict=True):
                     for candidate in answer.candidates:
                         row[int(candidate.name)] = candidate.score
                 yield scores
 
     def verify(self, pairs: Array) -> Array:
-        recogniser = choose(self.choice.method, bool(self.choice.cropped), self.choice.models)
-        if isinstance(recogniser.method, Deep):
-            embed = partial(_embedding, recogniser.method)
-            found = parallel_map(embed, self.data.originals, shared=recogniser)
-            vectors, searched = map(np.array, zip(*found, strict=True))
-            self._note_faceless(searched)
-            self.template_bytes = vectors[0].nbytes
-            return np.asarray(np.vecdot(*vectors[pairs.T]))
-        faces, searched = zip(
-            *parallel_map(_face_or_whole, self.data.originals, shared=recogniser), strict=True
-        )
-        self._note_faceless(np.array(searched))
-        firsts = np.unique(pairs[:, 0])
+        """Enrol the first photo of every pair under a name of its own, and verify the second."""
+        recogniser, firsts = self._recogniser(cropped=False), np.unique(pairs[:, 0])
+        faces = self._from_each_face(recogniser, lambda face: face)
         with self._enrolled(recogniser, firsts, [faces[i] for i in firsts]) as people:
-            names = {person.name for person in people.list()}
 
-            def score(_: None, pair: Array) -> float:
-                if str(pair[0]) not in names:
+            def score(enrolled: set[str], pair: Array) -> float:
+                if str(pair[0]) not in enrolled:
                     return -np.inf
                 return people.verify(str(pair[0]), faces[pair[1]]).candidates[0].score
 
-            return np.array(list(parallel_map(score, pairs, shared=None)))
+            names = {person.name for person in people.list()}
+            return np.array(list(parallel_map(score, pairs, shared=names)))
 
-    def _faces(self, recogniser: Recogniser, images: Array) -> list[Found | None]:
-        return _faces(recogniser, [self.data.originals[i] for i in images])
+    def verify_folds(self, pairs: Array, folds: Sequence[Array]) -> Iterable[Array]:
+        """For deep, the cosine of two embeddings, less the mean embedding of the other folds."""
+        recogniser = self._recogniser(cropped=False)
+        if not isinstance(deep := recogniser.method, Deep):
+            return super().verify_folds(pairs, folds)
+        rows = self._from_each_face(recogniser, lambda one: deep.embed_thoroughly([one.face])[0])
+        vectors, scores = np.concatenate(rows), []
+        self.template_bytes = vectors[0].nbytes
+        for fold in folds:
+            others = np.unique(pairs[~fold])
+            people = len(set(self.data.labels[others]))
+            mean = vectors[others].mean(axis=0) * (people / (people + MEAN_PRIOR))
+            scores.append(np.vecdot(*unit_length(vectors - mean)[pairs.T]))
+        return scores
+
+    def _recogniser(self, cropped: bool) -> Recogniser:
+        """``cropped`` holds unless the user said otherwise."""
+        cropped = cropped if self.choice.cropped is None else self.choice.cropped
+        return choose(self.choice.method, cropped, self.choice.models)
+
+    def _from_each_face(self, recogniser: Recogniser, make: Callable[[Found], T]) -> list[T]:
+        """Each photo of a pair is known to show a face, so one without any is taken whole."""
+
+        def one(detector: Detector, photo: Source) -> tuple[T, bool]:
+            face = labelled_face(detector, photo)
+            return make(face or find_faces(photo, Whole())[0]), face is None
+
+        done = list(parallel_map(one, self.data.originals, shared=recogniser.detector()))
+        if faceless := sum(whole for _, whole in done):
+            self.notes = [f"no face was found in {faceless} photos, so they were taken whole."]
+        return [made for made, _ in done]
 
     @contextmanager
     def _enrolled(
@@ -127,27 +133,6 @@ class _InGallery(Scorer):
             self.template_bytes = people.template_bytes
             yield people
 
-    def _note_faceless(self, searched: Array) -> None:
-        if faceless := np.count_nonzero(~searched):
-            self.notes = [f"no face was found in {faceless} photos, so they were taken whole."]
-
 
 def _faces(recogniser: Recogniser, photos: Sequence[Source]) -> list[Found | None]:
-    return list(parallel_map(_face, photos, shared=recogniser))
-
-
-def _face(recogniser: Recogniser, source: Source) -> Found | None:
-    photo = Photo(source)
-    detections = detect(photo, recogniser.detector())
-    return cut_out(photo, [central_face(detections, photo)])[0] if detections else None
-
-
-def _face_or_whole(recogniser: Recogniser, source: Source) -> tuple[Found, bool]:
-    """Each photo of a pair is known to show a face. The flag says whether it was found."""
-    face = _face(recogniser, source)
-    return face or find_faces(source, Whole())[0], face is not None
-
-
-def _embedding(deep: Deep, recogniser: Recogniser, source: Source) -> tuple[Array, bool]:
-    found, searched = _face_or_whole(recogniser, source)
-    return deep.embed_thoroughly([found.face])[0][0], searched
+    return list(parallel_map(labelled_face, photos, shared=recogniser.detector()))

@@ -1,7 +1,7 @@
 """What an evaluation asks of a method. Images go by their indices, and higher scores are nearer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -30,6 +30,10 @@ class Scorer(ABC):
     @abstractmethod
     def verify(self, pairs: Array) -> Array:
         """The score of each pair of images in (n, 2)."""
+
+    def verify_folds(self, pairs: Array, folds: Sequence[Array]) -> Iterable[Array]:
+        """For each fold's mask, every pair's score, with nothing learnt from that fold."""
+        return [self.verify(pairs)] * len(folds)
 
 
 class Method(ABC):

@@ -146,11 +146,11 @@ def _run(one: Entrant, pairs: Pairs, train: Dataset | None, notes: list[str]) ->
         with one.blamed(training):
             for i, (scorer, spent) in enumerate(one.scorers(pairs.data, training)):
                 start = perf_counter()
-                every = checked(scorer.verify(pairs.indices))
+                scored = list(map(checked, scorer.verify_folds(pairs.indices, group)))
                 seconds[i] += spent + perf_counter() - start
                 sizes[i] = scorer.template_bytes
                 notes += [f"{one.title}: {note}" for note in scorer.notes]
-                for fold in group:
+                for fold, every in zip(group, scored, strict=True):
                     threshold = metrics.best_threshold(every[~fold], same[~fold])
                     scores[i, fold] = every[fold]
                     right[i, fold] = (every[fold] > threshold) == same[fold]
