@@ -3,6 +3,7 @@
 import re
 import sys
 import warnings
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +30,38 @@ COUNT = click.IntRange(1, 1000)
 FOR_FOLDS = "folds", "random", "gallery", "probes", "strangers", "scheduler"
 
 
+@dataclass(frozen=True)
+class Options:
+    data: Path
+    pattern: str | None
+    shape: tuple[int, int] | None
+    names: tuple[str, ...]
+    components: str
+    folds: int
+    random: int | None
+    gallery: str | None
+    probes: str | None
+    strangers: float | None
+    train: Path | float | None
+    train_pattern: str | None
+    pairs: Path | None
+    by: str | None
+    seed: int
+    cropped: bool | None
+    models: str | None
+    form: str | None
+    figures: Path | None
+    report: Path | None
+    predictions: Path | None
+    scheduler: str | None
+
+
+def _training(ctx: click.Context, param: click.Parameter, word: str | None) -> Path | float | None:
+    if word and re.fullmatch(r"\d*\.\d+", word) and not Path(word).exists():
+        return float(word)
+    return Path(word) if word else None
+
+
 @click.command()
 @data_options
 @click.option("--method", "names", multiple=True, metavar="NAME[=M]", help="Repeat to compare.")
@@ -38,7 +71,7 @@ FOR_FOLDS = "folds", "random", "gallery", "probes", "strangers", "scheduler"
 @click.option("--gallery", metavar="GLOB", help="Enrol the images whose paths match: one fold.")
 @click.option("--probes", metavar="GLOB", help="With --gallery.  [default: all the others]")
 @click.option("--strangers", type=SHARE, metavar="SHARE", help="Hold this share of classes out.")
-@click.option("--train", metavar="DATA|SHARE", help="Fit on other images, or on a share of people.")
+@click.option("--train", metavar="DATA|SHARE", callback=_training, help="Fit on other people.")
 @click.option("--train-pattern", metavar="GLOB", help="For --train DATA.  [default: --pattern]")
 @click.option("--pairs", type=click.Path(path_type=Path), help="Verify pairs, listed as in LFW.")
 @click.option("--by", metavar="PATTERN|COLUMN", help="Results by condition: '*_{pose}.png'.")
@@ -57,7 +90,7 @@ FOR_FOLDS = "folds", "random", "gallery", "probes", "strangers", "scheduler"
 @click.option("--predictions", type=Output(".csv"), help="Write every probe's answer as CSV.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on Dask. Its workers see the images.")
 @reporting_errors()
-def evaluate(data: Path, pattern: str | None, shape: tuple[int, int] | None, **given: Any) -> None:
+def evaluate(**options: Any) -> None:
     """Compare methods on labelled images.
 
     DATA is a folder per class, a flat folder with --pattern, a CSV of paths and labels, or a .npz
@@ -82,92 +115,76 @@ def evaluate(data: Path, pattern: str | None, shape: tuple[int, int] | None, **g
     """
     from facefactor.evaluation import CopyWarning
 
-    train_on = _training(given["train"])
-    methods, components = _methods(**given)
-    tables = [*methods, (given["by"] or "").rpartition(":")[0]]
-    spare(given["predictions"], [data, given["pairs"], train_on, *map(Path, tables)])
-    if given["figures"]:
-        given["figures"].mkdir(exist_ok=True)
-    options = {"components": components, "by": given["by"], "progress": progress}
-    study = _verify if given["pairs"] else _identify
+    given = Options(**options)
+    methods, components = _methods(given)
+    tables = map(Path, [*methods, (given.by or "").rpartition(":")[0]])
+    spare(given.predictions, [given.data, given.pairs, given.train, *tables])
+    if given.figures:
+        given.figures.mkdir(exist_ok=True)
+    study = _verify if given.pairs else _identify
     with warnings.catch_warnings(action="ignore", category=CopyWarning):
-        found = study(data, pattern, shape, train_on, methods, options, given)
+        found = study(given, methods, components=components, by=given.by, progress=progress)
 
-    written = _write_files(found, f"Evaluation of {data.resolve().name}", **given)
+    written = _write_files(found, given)
     for warning in found.warnings:
         note(f"Warning: {warning}")
-    _print(found, given["form"])
+    _print(found, given.form)
     for path in written:
         note(f"Wrote {path}")
     sys.exit(1 if found.data.skipped or (found.train and found.train.skipped) else 0)
 
 
-def _identify(
-    path: Path,
-    pattern: str | None,
-    shape: tuple[int, int] | None,
-    train_on: Path | float | None,
-    methods: dict[str, Any],
-    options: dict[str, Any],
-    given: dict[str, Any],
-) -> "Evaluation":
+def _identify(given: Options, methods: dict[str, Any], **options: Any) -> "Evaluation":
     from facefactor import evaluation
 
-    data, train = load(path, pattern, shape), None
-    if isinstance(train_on, float):
-        train, data = evaluation.split_people(data, train_on, given["seed"])
-    elif train_on:
-        train = load(train_on, given["train_pattern"] or pattern, data.shape)
-    folds, scheduler = _folds(data, **given), given["scheduler"]
+    data, train = load(given.data, given.pattern, given.shape), None
+    if isinstance(given.train, float):
+        train, data = evaluation.split_people(data, given.train, given.seed)
+    elif given.train:
+        train = load(given.train, given.train_pattern or given.pattern, data.shape)
+    folds, scheduler = _folds(data, given), given.scheduler
     return evaluation.evaluate(data, methods, folds, train=train, scheduler=scheduler, **options)
 
 
-def _verify(
-    path: Path,
-    pattern: str | None,
-    shape: tuple[int, int] | None,
-    train_on: Path | float | None,
-    methods: dict[str, Any],
-    options: dict[str, Any],
-    given: dict[str, Any],
-) -> "Verification":
+def _verify(given: Options, methods: dict[str, Any], **options: Any) -> "Verification":
     from facefactor.datasets import load_pairs
     from facefactor.evaluation import GalleryMethod, evaluate_pairs
 
     source = click.get_current_context().get_parameter_source
     if clash := [name for name in FOR_FOLDS if source(name) != ParameterSource.DEFAULT]:
         raise click.UsageError(f"--pairs takes no --{clash[0]}.")
-    if isinstance(train_on, float):
+    if isinstance(given.train, float):
         raise click.UsageError("With --pairs, --train takes other images, not a share.")
+    shape, train = given.shape, None
     if not shape and all(isinstance(method, GalleryMethod) for method in methods.values()):
         shape = 16, 16  # These methods read the originals, so a full-size stack would be wasted.
+    assert given.pairs
     pairs = load_pairs(
-        path, given["pairs"], pattern=pattern, shape=shape, skip_bad=True, progress=progress
+        given.data,
+        given.pairs,
+        pattern=given.pattern,
+        shape=shape,
+        skip_bad=True,
+        progress=progress,
     )
     for message in pairs.data.skipped:
         note(f"Skipped {message}")
-    train_pattern = given["train_pattern"] or pattern
-    train = load(train_on, train_pattern, pairs.data.shape) if train_on else None
+    if given.train:
+        train = load(given.train, given.train_pattern or given.pattern, pairs.data.shape)
     return evaluate_pairs(pairs, methods, train=train, **options)
 
 
-def _write_files(
-    found: "Evaluation | Verification",
-    title: str,
-    report: Path | None,
-    predictions: Path | None,
-    figures: Path | None,
-    **_: Any,
-) -> list[Path]:
-    from facefactor import report as reports
+def _write_files(found: "Evaluation | Verification", given: Options) -> list[Path]:
+    from facefactor import report
 
-    if predictions:
-        with predictions.open("w", encoding="utf-8", newline="") as file:
-            reports.write_predictions_csv(found, file)
-    if report:
-        write_page(report, reports.evaluation_html(found, title))
-    saved = reports.save_figures(found, figures) if figures else []
-    return [*filter(None, [predictions, report]), *saved]
+    if given.predictions:
+        with given.predictions.open("w", encoding="utf-8", newline="") as file:
+            report.write_predictions_csv(found, file)
+    if given.report:
+        title = f"Evaluation of {given.data.resolve().name}"
+        write_page(given.report, report.evaluation_html(found, title))
+    figures = report.save_figures(found, given.figures) if given.figures else []
+    return [*filter(None, [given.predictions, given.report]), *figures]
 
 
 def _print(found: "Evaluation | Verification", form: str | None) -> None:
@@ -186,29 +203,23 @@ def _print(found: "Evaluation | Verification", form: str | None) -> None:
         print_table(mistakes)
 
 
-def _training(word: str | None) -> Path | float | None:
-    if word and re.fullmatch(r"\d*\.\d+", word) and not Path(word).exists():
-        return float(word)
-    return Path(word) if word else None
-
-
-def _methods(
-    names: tuple[str, ...], components: str, cropped: bool | None, models: str | None, **given: Any
-) -> tuple[dict[str, Any], dict[str, list[int]]]:
+def _methods(given: Options) -> tuple[dict[str, Any], dict[str, list[int]]]:
     from facefactor.evaluation import GalleryMethod
     from facefactor.evaluation.methods import DEFAULTS, GALLERIES, as_method
 
     methods = {}
     counts: dict[str, list[int]] = {}
-    for word in names or (("gallery-2dfa", "multiview") if cropped is False else DEFAULTS):
+    for word in given.names or (
+        ("gallery-2dfa", "multiview") if given.cropped is False else DEFAULTS
+    ):
         name, _equals, own = word.partition("=")
         if name in GALLERIES:
-            methods[name] = as_method(GalleryMethod(GALLERIES[name], cropped, models))
-        elif cropped is False:
+            methods[name] = as_method(GalleryMethod(GALLERIES[name], given.cropped, given.models))
+        elif given.cropped is False:
             raise click.UsageError(f"Only {', '.join(GALLERIES)} can find faces.")
         else:
-            methods[name] = as_method(name, generic=bool(given["train"] or given["pairs"]))
-        counts[name] = counts.get(name, []) + _counts(own or components)
+            methods[name] = as_method(name, generic=bool(given.train or given.pairs))
+        counts[name] = counts.get(name, []) + _counts(own or given.components)
     return methods, counts
 
 
@@ -222,18 +233,11 @@ def _counts(text: str) -> list[int]:
     return counts
 
 
-def _folds(
-    data: "Dataset",
-    folds: int,
-    random: int | None,
-    gallery: str | None,
-    probes: str | None,
-    strangers: float | None,
-    seed: int,
-    **_: Any,
-) -> "list[Fold]":
+def _folds(data: "Dataset", given: Options) -> "list[Fold]":
     from facefactor.evaluation import protocols
 
+    gallery, probes, random, strangers = given.gallery, given.probes, given.random, given.strangers
+    folds, seed = given.folds, given.seed
     if gallery and random:
         raise click.UsageError("Choose either --gallery or --random.")
     if probes and not gallery:

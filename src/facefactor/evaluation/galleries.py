@@ -124,7 +124,7 @@ class _InGallery(Scorer):
         cropped, models = recogniser.cropped, self.choice.models
         with Gallery(cropped=cropped, method=recogniser.name, models=models) as people:
             if self.background:
-                people.add_background(filter(None, _faces(recogniser, self.background)))
+                people.add_background(self.background)
             usable = [(str(name), face) for name, face in zip(names, faces, strict=True) if face]
             outcomes = people.enroll_many(usable)
             if not people.list():

@@ -48,7 +48,8 @@ class Trial:
         ``examples`` has the index of an enrolled image of each class. ``t_norm`` applies to the
         ROC and the equal error rate.
         """
-        step, done, parts = -(-len(truth) * len(examples) // IMPOSTOR_SCORES), 0, []
+        step, done = -(-len(truth) * len(examples) // IMPOSTOR_SCORES), 0
+        parts: list[tuple[Array, ...]] = []
         for scores in blocks:
             classes, done = truth[done : done + len(scores)], done + len(scores)
             own = classes[:, None] == np.arange(len(examples))

@@ -80,7 +80,7 @@ def layouts(step: Any) -> list[Transform]:
 
 def as_stack(X: Array) -> Array:
     """Our filters give tables that remember the shape of their images."""
-    shape = getattr(X, "image_shape", None)
+    shape: tuple[int, ...] | None = getattr(X, "image_shape", None)
     return np.reshape(np.asarray(X), (len(X), *shape)) if shape else X
 
 
