@@ -8,12 +8,12 @@ from harness import compare, show
 from mvlearn.cluster import MultiviewSpectralClustering
 from mvlearn.semi_supervised import CTClassifier
 from second_paper import mfeat
-from sklearn import cluster, linear_model, semi_supervised, svm
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import VotingClassifier
-from sklearn.metrics import normalized_mutual_info_score, r2_score
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import normalized_mutual_info_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -46,7 +46,7 @@ def against_mvlearn(X, y, new, truth, sizes):
 
     # mvlearn's co-training takes two views and two classes: here, digits under five or not.
     pair, given = np.hstack(views[:2]), {"view_sizes": sizes[:2]}
-    labelled, bayes = np.arange(len(y)) < 50, GaussianNB()
+    labelled, logistic = np.arange(len(y)) < 50, LogisticRegression()
 
     def accuracy(ours, theirs):
         guesses = ours.predict(np.hstack(unseen[:2])), theirs.predict(unseen[:2])
@@ -54,17 +54,21 @@ def against_mvlearn(X, y, new, truth, sizes):
             *np.mean(np.equal(guesses, truth < 5), axis=1)
         )
 
-    yield compare(
-        f"`CoTraining` of naive Bayes, two views, {size}",
-        lambda: ff.CoTraining(bayes, **given).fit(pair, np.where(labelled, y < 5, -1)),
-        {
-            "mvlearn": lambda: CTClassifier(random_state=0).fit(
-                views[:2], np.where(labelled, y < 5, np.nan)
-            )
-        },
-        accuracy,
-        seconds=1,
-    )
+    # Both sides spend their time in the classifier, so both get the same one.
+    for name, model in ("naive Bayes", GaussianNB()), ("logistic regression", logistic):
+        ours = ff.CoTraining(model, **given)
+
+        def theirs(model=model):
+            peer = CTClassifier(clone(model), clone(model), random_state=0)
+            return peer.fit(views[:2], np.where(labelled, y < 5, np.nan))
+
+        yield compare(
+            f"`CoTraining` of {name}, two views, {size}",
+            partial(ours.fit, pair, np.where(labelled, y < 5, -1)),
+            {"mvlearn": theirs},
+            accuracy,
+            seconds=1,
+        )
 
 
 def mutual_information(y, *clusterings):
@@ -75,10 +79,10 @@ def mutual_information(y, *clusterings):
 def against_scikit_learn(X, y, new, truth, sizes):
     views, given = runs(sizes), {"view_sizes": sizes}
 
-    def race(ours, peer, theirs, answers, labels=y, goal=2):
+    def race(ours, peer, theirs, answers):
         work = f"`{type(ours).__name__}`, {len(X):,} × {X.shape[1]}"
-        fit = {peer: lambda: clone(theirs).fit(X, labels)}
-        return compare(work, lambda: clone(ours).fit(X, labels), fit, answers, goal=goal, seconds=1)
+        fit = {peer: lambda: clone(theirs).fit(X, y)}
+        return compare(work, lambda: clone(ours).fit(X, y), fit, answers, seconds=1)
 
     def accuracy(*models):
         return "accuracy {:.1%}, theirs {:.1%}".format(*(m.score(new, truth) for m in models))
@@ -90,9 +94,6 @@ def against_scikit_learn(X, y, new, truth, sizes):
         ]
         return "1-NN {:.1%}, theirs {:.1%}".format(*rates)
 
-    def agreement(*models):
-        return mutual_information(y, *(model.labels_ for model in models))
-
     def on(view):
         return make_column_transformer(("passthrough", view))
 
@@ -102,34 +103,6 @@ def against_scikit_learn(X, y, new, truth, sizes):
     each = [(str(view), make_pipeline(on(view), lda)) for view in views]
     vote = VotingClassifier(each, voting="soft")
     yield race(ff.ScoreFusion(**given), "`VotingClassifier` of LDAs", vote, accuracy)
-
-    # The rest do other work than their baselines, so they have no goal.
-    spectral = cluster.SpectralClustering(10, affinity="nearest_neighbors", random_state=0)
-    ours = ff.MultiviewSpectralClustering(10, **given)
-    yield race(ours, "`SpectralClustering`", spectral, agreement, goal=None)
-    yield race(ff.MultiviewLDA(**given), "LDA on the joined views", lda, nearest, goal=None)
-    yield race(
-        ff.MultiviewProximalSVM(**given), "`LinearSVC`", svm.LinearSVC(), accuracy, goal=None
-    )
-    alone = semi_supervised.SelfTrainingClassifier(linear_model.LogisticRegression(max_iter=1000))
-    few = np.where(np.arange(len(y)) < 50, y, -1)
-    yield race(ff.CoTraining(**given), "`SelfTrainingClassifier`", alone, accuracy, few, None)
-
-    rest = slice(views[-1].start)
-
-    def explained(ours, theirs):
-        guess = theirs.predict(new[:, rest])
-        score = r2_score(new[:, views[-1]], guess, multioutput="variance_weighted")
-        return f"R² {ours.score(new):.3f}, theirs {score:.3f}"
-
-    yield compare(
-        f"`ViewTranslator`, {len(X):,} × {X.shape[1]}",
-        lambda: ff.ViewTranslator(**given).fit(X),
-        {"`RidgeCV`": lambda: linear_model.RidgeCV().fit(X[:, rest], X[:, views[-1]])},
-        explained,
-        goal=None,
-        seconds=1,
-    )
 
 
 if __name__ == "__main__":

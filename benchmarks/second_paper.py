@@ -7,7 +7,6 @@ import time
 
 import numpy as np
 from harness import data
-from scipy.spatial.distance import cdist
 from sklearn.base import clone
 from sklearn.cluster import SpectralClustering
 from sklearn.linear_model import LogisticRegression
@@ -84,31 +83,6 @@ def components():
             *(f"{seconds * 1e3:.0f} ms" for seconds in np.median(times, axis=0)),
             *(f"{numbers / X[train].size:.2%}" for numbers in (known.size, known.size + axes)),
         )
-
-
-def few_photos():
-    faces, shape = orl(), (112, 92)
-    methods = {
-        "`PCA()`": [ff.PCA()],
-        "`PCA(standardize=True)`": [ff.PCA(standardize=True)],
-        "`KernelPCA()`": [ff.KernelPCA()],
-        "`LDA()`": [ff.LDA()],
-        "`LDA2D(3)`": [ff.LDA2D(3)],
-        "(PC)²A": [ff.ProjectionCombined(), ff.PCA()],
-        "E(PC)²A": [ff.ProjectionCombined(beta=1.5), ff.PCA()],
-        "SVD perturbation": [ff.SVDPerturbation(), ff.PCA()],
-        "`PCA2D(3)`": [ff.PCA2D(3)],
-        "2D(PC)²A, 3 components": [ff.ProjectionCombined(), ff.PCA2D(3, image_shape=shape)],
-    }
-    X, (y, photo) = faces.reshape(400, *shape), np.divmod(np.arange(400), 10)
-    table("ORL, rank-1 %, ten folds", "Method", "One photo each", "Five photos each")
-    for name, steps in methods.items():
-        model, cells = make_pipeline(*steps, NEAREST), []
-        for count in 1, 5:
-            folds = [(photo - first) % 10 < count for first in range(10)]
-            scores = [clone(model).fit(X[k], y[k]).score(X[~k], y[~k]) for k in folds]
-            cells.append(f"{100 * np.mean(scores):.1f}")
-        row(name, *cells)
 
 
 def robustness():
@@ -208,41 +182,6 @@ def co_training():
         row(name, *(f"{score:.1f}" for score in np.mean(scores, axis=0)))
 
 
-def across_poses():
-    """Learn from ten people; match five profiles of each of ten others to their frontal photos."""
-    faces, people, results = umist().reshape(20, 19, -1), np.repeat(np.arange(10), 5), {}
-    for seed in range(20):
-        known, unseen = np.split(np.random.default_rng(seed).permutation(faces), 2)
-        pairs = np.stack([known[:, :5], known[:, -5:]], axis=2).reshape(50, 2, -1)
-        profiles, frontal = unseen[:, :5].reshape(50, -1), unseen[:, -1]
-        pca, means = ff.PCA().fit(pairs.reshape(100, -1)), pairs.mean(axis=0)
-        spaces = {
-            "`PCA`": (pca.transform(profiles), pca.transform(frontal)),
-            "`PCA`, each pose's mean removed": (
-                pca.transform(profiles - means[0] + pca.mean_),
-                pca.transform(frontal - means[1] + pca.mean_),
-            ),
-            "`ViewTranslator`": (
-                ff.ViewTranslator().fit(pairs).translate(profiles) - means[1],
-                frontal - means[1],
-            ),
-        }
-        for name, model in {
-            "`MultiviewCCA(40)`": ff.MultiviewCCA(40),
-            "`MultiviewCCA()`": ff.MultiviewCCA(),
-            "`MultiviewCCA(5)`": ff.MultiviewCCA(5),
-            "`MultiviewLDA()`": ff.MultiviewLDA(),
-        }.items():
-            model.fit(pairs, people)
-            spaces[name] = model.transform_view(profiles, 0), model.transform_view(frontal, 1)
-        for name, (probes, gallery) in spaces.items():
-            found = [cdist(probes, gallery, metric).argmin(1) for metric in ("euclidean", "cosine")]
-            results.setdefault(name, []).append(100 * np.mean(found == people, axis=1))
-    table("UMIST, profile to frontal, unseen people, rank-1 %", "Space", "Euclidean", "Cosine")
-    for name, scores in results.items():
-        row(name, *(f"{score:.1f}" for score in np.mean(scores, axis=0)))
-
-
 def several_poses():
     """Each third of the head's turn is a view. Enrol one photo of each; probe with five."""
     faces = umist()[:, :18].reshape(20, 3, 6, 112, 92).swapaxes(1, 2)
@@ -262,12 +201,10 @@ def several_poses():
 if __name__ == "__main__":
     for experiment in (
         components,
-        few_photos,
         robustness,
         fusion,
         clustering,
         co_training,
-        across_poses,
         several_poses,
     ):
         experiment()

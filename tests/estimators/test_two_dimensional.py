@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone
-from sklearn.decomposition import PCA
+from sklearn.decomposition import PCA, FactorAnalysis
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import scale
 
 from facefactor import PCA2D, FactorAnalysis2D, NearestNeighbor, rotate
 from facefactor.datasets import make_faces
@@ -63,6 +64,17 @@ def test_a_table_gets_principal_components_and_a_warning(stack):
     with pytest.warns(UserWarning, match="image of one row"):
         A = FactorAnalysis2D(None).fit(table).loadings_
     assert_allclose(A @ A.T, np.cov(table.T, bias=True), atol=1e-7)
+
+
+@pytest.mark.parametrize("rotation", ["varimax", "promax"])
+def test_the_documented_route_for_tables_finds_planted_loadings(rotation):
+    rng = np.random.default_rng(0)
+    planted = 0.6 * np.eye(2).repeat(4, axis=0)
+    table = rng.normal(size=(8000, 2)) @ planted.T + rng.normal(0, 0.8, (8000, 8))
+    table[:, 0] *= 25
+    unrotated = FactorAnalysis(2, svd_method="lapack").fit(scale(table)).components_.T
+    found = rotate(unrotated, rotation).loadings
+    assert_allclose(found[:, np.argsort(-found[0])], planted, atol=0.04)
 
 
 def test_rows_are_the_columns_of_the_transpose(stack):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.linalg import block_diag, subspace_angles
+from scipy.linalg import block_diag, eigh, subspace_angles
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import cross_val_score
@@ -58,10 +58,10 @@ def test_repeated_and_constant_features_and_their_units_change_no_correlation(dt
     assert_allclose(model.correlations_, plain.correlations_, atol=1e-5)
 
 
-def test_noise_does_not_correlate_perfectly_by_default():
+def test_noise_does_not_correlate_perfectly_with_a_ridge():
     noise = np.random.default_rng(0).normal(size=(40, 2, 200))
     assert_allclose(MultiviewCCA(5, ridge=0).fit(noise).correlations_, 1)
-    correlations = MultiviewCCA(5).fit(noise).correlations_
+    correlations = MultiviewCCA(5, ridge=1).fit(noise).correlations_
     assert correlations[0] < 0.7
     assert (np.diff(correlations) < 0).all()
     assert abs(cross_val_score(MultiviewCCA(5), noise).mean()) < 0.2
@@ -75,6 +75,48 @@ def test_discriminant_analysis_is_lda_on_the_pooled_views(classes):
     theirs = abs(LinearDiscriminantAnalysis().fit_transform(pooled, np.tile(y, 3)))
     ours = abs(np.vstack(np.split(MultiviewLDA(ridge=0).fit_transform(X, y), 3, axis=1)))
     assert_allclose(ours, theirs * ours.max() / theirs.max(), atol=1e-8)
+
+
+def test_discriminant_analysis_solves_kans_eigenproblem(classes):
+    """Kan et al. (2012) give the within-class blocks Sⱼᵣ and the between-class blocks Dⱼᵣ."""
+    X, y = classes[0][:97], classes[1][:97]
+    X = X - X.mean(axis=0)
+    sums = np.array([X[y == label].sum(axis=0).ravel() for label in range(4)])
+    shared = sums.T / (3 * np.bincount(y)) @ sums
+    S = block_diag(*(view.T @ view for view in X.swapaxes(0, 1))) - shared
+    D = shared - np.outer(sums.sum(axis=0), sums.sum(axis=0)) / (3 * len(y))
+    ratios, vectors = eigh(D, S)
+    model = MultiviewLDA(ridge=0).fit(X, y)
+    assert_allclose(model.separations_, ratios[:-4:-1])
+    assert_allclose(subspace_angles(np.hstack(model.components_).T, vectors[:, -3:]), 0, atol=1e-7)
+
+
+@pytest.mark.parametrize("kind", [MultiviewCCA, MultiviewLDA])
+@pytest.mark.parametrize("causes", [4, 20])
+def test_defaults_match_new_people_nearly_as_well_as_any_setting(kind, causes):
+    rng = np.random.default_rng(0)
+    people = np.arange(400) // 2
+    latent = rng.normal(size=(200, causes))[people] + rng.normal(0, 0.2, (400, causes))
+    noise = rng.normal(size=(400, 2, 80)) * 8 / np.sqrt(np.arange(1, 81))
+    X = np.einsum("nc,vcp->nvp", latent, rng.normal(size=(2, causes, 80))) + noise
+
+    def matched(model):
+        model.fit(X[:80], people[:80])
+        gallery = NearestNeighbor().fit(model.transform_view(X[80::2, 0], 0), people[80::2])
+        return gallery.score(model.transform_view(X[81::2, 1], 1), people[81::2])
+
+    best = max(matched(kind(k, ridge=r)) for k in (2, 4, 20, 39) for r in (0.1, 1, 10, 100))
+    assert matched(kind()) > best - 0.1
+    assert matched(kind()) > matched(kind(2, ridge=1)) + 0.15
+
+
+def test_by_default_cca_weights_components_by_squared_correlation():
+    X = np.stack(related(200, [6, 6]), axis=1)
+    weighted, plain = MultiviewCCA(ridge=0).fit(X), MultiviewCCA(6, ridge=0).fit(X)
+    weights = (plain.correlations_ / plain.correlations_[0]) ** 2
+    expected = (plain.transform_view(X[:, 0], 0) * weights)[:, weights > 0.01]
+    assert 3 <= weighted.n_components_ < 6
+    assert_allclose(weighted.transform_view(X[:, 0], 0), expected)
 
 
 @pytest.mark.parametrize("kind", [MultiviewCCA, MultiviewLDA])

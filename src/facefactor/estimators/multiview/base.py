@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_array
 
 from facefactor.estimators.base import FLOATS, SampleEstimator
 from facefactor.estimators.checks import check_count
+from facefactor.estimators.samples import as_array, within_range
 from facefactor.linalg.arrays import Array, runs
 from facefactor.linalg.span import Span
 
@@ -58,13 +59,13 @@ class MultiviewEstimator(SampleEstimator):
 
     def _one_view(self, X: ArrayLike, view: int) -> Array:
         """Validate samples of a single view, and return them flattened."""
-        samples = check_array(X, dtype=FLOATS, allow_nd=True)
+        samples = check_array(as_array(X), dtype=FLOATS, allow_nd=True)
         expected = self._view_shape(view)
         if samples.shape[1:] not in (expected, (prod(expected),)):
             raise ValueError(
                 f"Expected samples of shape {expected} in view {view}, got {samples.shape[1:]}."
             )
-        return flat(samples)
+        return within_range(flat(samples))
 
     def _view_index(self, name: str, view: int) -> int:
         """A view's number, which may count from the end."""

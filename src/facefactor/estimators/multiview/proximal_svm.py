@@ -10,7 +10,8 @@ from sklearn.base import ClassifierMixin
 from facefactor.estimators.checks import check_amount, encode_labels
 from facefactor.estimators.multiview.base import MultiviewEstimator, flat
 from facefactor.linalg.arrays import Array
-from facefactor.linalg.directions import proximal_planes
+from facefactor.linalg.proximal import proximal_planes
+from facefactor.linalg.ridges import leave_one_out_ridge
 from facefactor.linalg.span import project
 
 
@@ -18,37 +19,49 @@ class MultiviewProximalSVM(ClassifierMixin, MultiviewEstimator):
     """For each class, a plane in each view that passes near it and far from the other classes.
 
     A sample goes to the class whose planes it is nearest. After Mangasarian and Wild (2006) and
-    Sun, Xie and Dong (2019); `facefactor.linalg.directions.proximal_planes` has the objective.
+    Sun, Xie and Dong (2019); `facefactor.linalg.proximal.proximal_planes` has the objective.
 
     Parameters
     ----------
     view_sizes : the views' widths, if X is a table.
     agreement : the penalty for views that place a sample differently.
-    ridge : regularisation, in units of `facefactor.linalg.span.ridge_unit`.
+    shrinkage : the penalty on a plane's variance over all samples, which is the sources' Tikhonov
+        term in whitened coordinates. With 0 and few samples per class, every class's plane turns
+        towards the same direction of greatest variance, and accuracy falls to near chance.
+    ridge : regularisation, in units of `facefactor.linalg.span.ridge_unit`. By default it is chosen
+        by leave-one-out for ridge regression on the classes, which shrinkage draws the planes to.
 
     Attributes
     ----------
     means_, coefs_, intercepts_ : for each view, (features,), (classes, features) and (classes,).
+    ridge_ : the ridge in use.
     """
 
     def __init__(
         self,
         *,
         view_sizes: Sequence[int] | None = None,
-        agreement: float = 0.1,
-        ridge: float = 10.0,
+        agreement: float = 1.0,
+        shrinkage: float = 1.0,
+        ridge: float | None = None,
     ) -> None:
         self.view_sizes = view_sizes
         self.agreement = agreement
+        self.shrinkage = shrinkage
         self.ridge = ridge
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from samples that have every view, and their labels."""
         spans = self._spans_of(X)
         self.classes_, codes = encode_labels(y, len(spans[0].table))
-        ridge = check_amount("ridge", self.ridge, zero=False)
         agreement = check_amount("agreement", self.agreement, zero=False)
-        self.coefs_, self.intercepts_ = proximal_planes(spans, codes, ridge, agreement)
+        shrinkage = check_amount("shrinkage", self.shrinkage)
+        if self.ridge is None:
+            self.ridge_ = leave_one_out_ridge(spans, codes) * (shrinkage or 1)
+        else:
+            self.ridge_ = check_amount("ridge", self.ridge, zero=False)
+        planes = proximal_planes(spans, codes, self.ridge_, agreement, shrinkage)
+        self.coefs_, self.intercepts_ = planes
         self.means_ = [span.mean for span in spans]
         return self
 

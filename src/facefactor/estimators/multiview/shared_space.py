@@ -1,6 +1,7 @@
 """Representation and alignment: one space in which any view can be compared with any other."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from math import ceil
 from typing import Self
 
 import numpy as np
@@ -12,13 +13,26 @@ from facefactor.estimators.base import SampleTransformer
 from facefactor.estimators.checks import check_amount, check_count, encode_labels
 from facefactor.estimators.multiview.base import MultiviewEstimator, flat, lowest_rank
 from facefactor.linalg.arrays import Array, reciprocal
-from facefactor.linalg.canonical import Whitened, canonical, whiten
+from facefactor.linalg.canonical import canonical, weighted_canonical
+from facefactor.linalg.covariances import Crossed, cross_covariances, measure_views
 from facefactor.linalg.directions import discriminants
+from facefactor.linalg.ridges import SHARES, Learner, best_for_matching
 from facefactor.linalg.span import Span, project
 
 
 class _SharedSpace(MultiviewEstimator, SampleTransformer):
     """One linear map for each view: ``means_[v]`` (p,) and ``components_[v]`` (k, p)."""
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        view_sizes: Sequence[int] | None = None,
+        ridge: float | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.view_sizes = view_sizes
+        self.ridge = ridge
 
     def transform(self, X: ArrayLike) -> Array:
         """Every view's scores, side by side: (n, views · n_components_)."""
@@ -34,7 +48,15 @@ class _SharedSpace(MultiviewEstimator, SampleTransformer):
         views = map(flat, self._views(X, reset=False))
         return list(map(project, views, self.means_, self.components_))
 
-    def _keep(self, views: Sequence[Span | Whitened], components: list[Array]) -> Self:
+    def _choose(
+        self, spans: list[Span], codes: Array, learn: Learner, shares: Sequence[float] = (1,)
+    ) -> tuple[float, float]:
+        """The ridge and the share of components to keep: cross-validated, if ridge is None."""
+        if self.ridge is None:
+            return best_for_matching(spans, codes, learn, shares)
+        return check_amount("ridge", self.ridge), 1
+
+    def _keep(self, views: Sequence[Span], components: list[Array]) -> Self:
         self.means_, self.components_ = [view.mean for view in views], components
         self.n_components_ = len(components[0])
         self._n_features_out = len(views) * self.n_components_
@@ -48,39 +70,43 @@ class MultiviewCCA(_SharedSpace):
 
     Parameters
     ----------
-    n_components : a count up to the lowest rank of a view; by default 2, if there are so many.
-        Late components are mostly noise, yet have the same variance as early ones.
+    n_components : a count up to the lowest rank of a view, each with the same weight. By default
+        each is scaled by its squared correlation instead, and the faintest are dropped.
     view_sizes : the views' widths, if X is a table.
-    ridge : regularisation, in units of `facefactor.linalg.span.ridge_unit`. With 0, any two views
-        that have more features than samples correlate perfectly.
+    ridge : regularisation, in units of `facefactor.linalg.span.ridge_unit`. By default it is
+        cross-validated, for matching one view to another; a number fits many times faster. With 0,
+        any two views that have more features than samples correlate perfectly.
 
     Attributes
     ----------
     correlations_ : (n_components_,), regularised, largest first. They flatter the training
         samples; `score` on other samples does not.
     means_, components_ : for each view, (features,) and (n_components_, features).
+    ridge_ : the ridge in use.
     """
 
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        view_sizes: Sequence[int] | None = None,
-        ridge: float = 1.0,
-    ) -> None:
-        self.n_components = n_components
-        self.view_sizes = view_sizes
-        self.ridge = ridge
-
     def fit(self, X: ArrayLike, y: object = None) -> Self:
-        """Learn from samples that have every view."""
+        """Learn from samples that have every view.
+
+        Labels only guide the choice of ridge. Without them, cross-validation holds out runs of
+        samples, so keep each person's samples together.
+        """
         table = self._joined(X, reset=True)
-        views, crossed = whiten(table, self.view_sizes_, check_amount("ridge", self.ridge))
-        rank = lowest_rank([view.rank for view in views])
-        count = min(2, rank) if self.n_components is None else self.n_components
-        check_count("n_components", count, rank, "the lowest rank of a view")
-        self.correlations_, components = canonical(views, crossed, count)
-        return self._keep(views, components)
+        spans, crossed = measure_views(table, self.view_sizes_, unitless=self.ridge == 0)
+        rank = lowest_rank([len(span.variances) for span in spans])
+        if self.n_components is not None:
+            check_count("n_components", self.n_components, rank, "the lowest rank of a view")
+        codes = np.arange(len(table))
+        if self.ridge is None and y is not None and np.asarray(y).shape == codes.shape:
+            codes = np.unique(np.asarray(y, str), return_inverse=True)[1]
+
+        def learn(known: list[Span], _: Array) -> Callable[[float], list[Array]]:
+            between = cross_covariances(known)
+            return lambda ridge: self._solve(known, between, ridge)[1]
+
+        self.ridge_, _ = self._choose(spans, codes, learn)
+        self.correlations_, components = self._solve(spans, crossed, self.ridge_)
+        return self._keep(spans, components)
 
     def score(self, X: ArrayLike, y: object = None) -> float:
         """The correlation between the views' scores, averaged over components and pairs."""
@@ -90,6 +116,14 @@ class MultiviewCCA(_SharedSpace):
         pairs = np.tensordot(scores, scores, axes=([1, 2], [1, 2])) / self.n_components_
         return float(pairs[np.triu_indices(len(pairs), 1)].mean())
 
+    def _solve(
+        self, spans: list[Span], crossed: Crossed, ridge: float
+    ) -> tuple[Array, list[Array]]:
+        if self.n_components is None:
+            return weighted_canonical(spans, crossed, ridge)
+        count = min(self.n_components, *(len(span.variances) for span in spans))
+        return canonical(spans, crossed, ridge, count)
+
 
 class MultiviewLDA(_SharedSpace):
     """Multi-view discriminant analysis (Kan, Shan, Zhang, Lao and Chen 2012).
@@ -97,21 +131,10 @@ class MultiviewLDA(_SharedSpace):
     Fisher's criterion on the scores of all views pooled: a class gathers in one place, whichever
     view it is seen in. Each view is centred on its own mean. One sample per class is enough.
 
-    Parameters are as in `MultiviewCCA`, but ``n_components`` is by default one less than the
-    classes, which is also its limit.
+    Parameters are as in `MultiviewCCA`, but ``n_components`` is at most one less than the classes.
+    By default it is cross-validated with the ridge, or takes that limit if a ridge is given.
     ``separations_`` holds each component's ratio of between-class to within-class scatter.
     """
-
-    def __init__(
-        self,
-        n_components: int | None = None,
-        *,
-        view_sizes: Sequence[int] | None = None,
-        ridge: float = 1.0,
-    ) -> None:
-        self.n_components = n_components
-        self.view_sizes = view_sizes
-        self.ridge = ridge
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from samples that have every view, and their labels."""
@@ -121,10 +144,14 @@ class MultiviewLDA(_SharedSpace):
         if self.n_components is not None:
             limit = f"{len(self.classes_)} classes, n_features={self.n_features_in_}"
             count = check_count("n_components", self.n_components, count, limit)
-        ridge = check_amount("ridge", self.ridge)
-        means = np.hstack([span.class_means(codes) for span in spans])
-        self.separations_, components = discriminants(
-            spans, means, np.bincount(codes), ridge, count
+
+        def learn(known: list[Span], codes: Array) -> Callable[[float], list[Array]]:
+            return lambda ridge: _pooled_fisher(known, codes, ridge, min(count, codes.max()))[1]
+
+        shares = SHARES if self.n_components is None else (1,)
+        self.ridge_, share = self._choose(spans, codes, learn, shares)
+        self.separations_, components = _pooled_fisher(
+            spans, codes, self.ridge_, ceil(share * count)
         )
         return self._keep(spans, components)
 
@@ -132,3 +159,10 @@ class MultiviewLDA(_SharedSpace):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
+
+
+def _pooled_fisher(
+    spans: list[Span], codes: Array, ridge: float, count: int
+) -> tuple[Array, list[Array]]:
+    means = np.hstack([span.class_means(codes) for span in spans])
+    return discriminants(spans, means, np.bincount(codes), ridge, count)

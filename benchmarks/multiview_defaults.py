@@ -1,0 +1,130 @@
+"""The multi-view estimators' defaults, beside the best settings in hindsight and plain baselines.
+
+FACEFACTOR_DATA=... python benchmarks/multiview_defaults.py [FIRST_SEED]
+
+The defaults were designed on seeds 0 to 7, so the splits here start from 100. Takes a few minutes.
+"""
+
+import sys
+from itertools import product
+
+import numpy as np
+import view_tasks
+from scipy.spatial.distance import cdist
+from second_paper import row, table
+from view_tasks import seen, unseen
+
+import facefactor as ff
+
+RIDGES = 0.03, 0.3, 1, 3, 10, 30, 100, 1000
+RANKS = 2, 4, 6, 8, 12, 16, 24, 40, 64
+
+
+def new_classes(split, _, test):
+    """Enrol one sample of each new class in the first view, in turn; probe with the second view."""
+    distances = cdist(test[1], test[0]).reshape(len(split.truth), split.truth.max() + 1, -1)
+    return 100 * np.mean(distances.argmin(axis=1) == split.truth[:, None])
+
+
+def other_view(split, train, test):
+    """Match new samples in the second view to the training samples in the first."""
+    return 100 * np.mean(split.labels[cdist(test[1], train[0]).argmin(axis=1)] == split.truth)
+
+
+def all_views(split, train, test):
+    return other_view(split, [np.hstack(train)], [None, np.hstack(test)])
+
+
+def joined(split):
+    return {"view_sizes": [view.shape[1] for view in split.train]}, np.hstack(split.train)
+
+
+def shared_space(kind, split, protocol):
+    """Rank-1 by default (for CCA, without and with labels), and at every ridge and rank."""
+    sizes, X = joined(split)
+
+    def scores(model):
+        sides = split.train, split.test
+        return [[model.transform_view(x, v) for v, x in enumerate(side)] for side in sides]
+
+    labels = split.labels if kind is ff.MultiviewLDA else None
+    given = [split.labels] if kind is ff.MultiviewLDA else [None, split.labels]
+    defaults, grid = [protocol(split, *scores(kind(**sizes).fit(X, y))) for y in given], []
+    rank = min(64, *(ff.PCA().fit(view).n_components_ for view in split.train))
+    for ridge in RIDGES:
+        model = kind(rank if labels is None else None, ridge=ridge, **sizes)
+        sides = scores(model.fit(X, labels))
+        grid += [protocol(split, *([x[:, :k] for x in side] for side in sides)) for k in RANKS]
+    return defaults, grid
+
+
+def proximal(split):
+    sizes, X = joined(split)
+
+    def accuracy(**settings):
+        model = ff.MultiviewProximalSVM(**sizes, **settings).fit(X, split.labels)
+        return 100 * model.score(np.hstack(split.test), split.truth)
+
+    settings = [*product([0.1, 1, 10], [1, 10], [0.1, 3]), (10, 0, 3)]
+    return [accuracy()], [accuracy(ridge=r, shrinkage=s, agreement=a) for r, s, a in settings]
+
+
+def plain(split, protocol):
+    """Raw features, each view centred; then one LDA, of the views joined or pooled."""
+    means = [view.mean(axis=0) for view in split.train]
+    sides = [list(map(np.subtract, side, means)) for side in (split.train, split.test)]
+    if protocol is all_views:
+        raw = [[np.hstack(side)] for side in sides]
+        lda = ff.LDA().fit(raw[0][0], split.labels)
+    elif len({len(mean) for mean in means}) == 1:
+        raw = sides
+        lda = ff.LDA().fit(np.vstack(raw[0]), np.tile(split.labels, len(means)))
+    else:
+        return "–", "–"
+    return protocol(split, *raw), protocol(split, *([*map(lda.transform, side)] for side in raw))
+
+
+def cell(results):
+    defaults, grids = zip(*results, strict=True)
+    rates = " / ".join(f"{rate:.1f}" for rate in np.mean(defaults, axis=0))
+    return f"{rates} ({np.mean(grids, axis=0).max():.1f})"
+
+
+def report(name, splits, protocol):
+    baselines = zip(*(plain(split, protocol) for split in splits), strict=True)
+    cells = ["–" if "–" in rates else f"{np.mean(rates):.1f}" for rates in baselines]
+    for kind in ff.MultiviewCCA, ff.MultiviewLDA:
+        cells.append(cell(shared_space(kind, split, protocol) for split in splits))
+    row(name, *cells, *([cell(map(proximal, splits))] if protocol is all_views else []))
+
+
+def main(first=100):
+    yale, umist, coil, digits = (
+        getattr(view_tasks, n)() for n in ("yale", "umist", "coil", "digits")
+    )
+    faces = yale[:4, :, ::2].swapaxes(0, 1).reshape(38, 12, 32, 2, 14)
+    halves = [faces[:, :, :, side].reshape(38, 12, -1) for side in (0, 1)]
+
+    def splits(divide, views, each=None, count=10):
+        return [divide(views, np.random.default_rng(first + k), each) for k in range(count)]
+
+    kinds = "`MultiviewCCA`", "`MultiviewLDA`"
+    table("One view to another, rank-1 % (best)", "Task", "Raw", "Pooled `LDA`", *kinds)
+    report("New people, Yale B subsets 1 and 3", splits(unseen, yale[[0, 2]]), new_classes)
+    report("New people, Yale B subsets 1 and 4", splits(unseen, yale[[0, 3]]), new_classes)
+    report("New people, Yale B left and right halves", splits(unseen, halves), new_classes)
+    report("New people, UMIST frontal and profile", splits(unseen, umist[[2, 0]]), new_classes)
+    report("New people, UMIST frontal and half", splits(unseen, umist[[2, 1]]), new_classes)
+    report("New objects, COIL-20 45° apart", splits(unseen, coil[[0, 2]]), new_classes)
+    report("Known digits, mfeat `fou` and `pix`", splits(seen, digits[1::3], 20), other_view)
+
+    table("All views, rank-1 % (best)", "Task", "Joined", "Joined `LDA`", *kinds, "Proximal SVM")
+    report("Yale B subsets 3 to 5, 2 each", splits(seen, yale[2:], 2, 4), all_views)
+    report("UMIST three poses, 2 each", splits(seen, umist, 2, 4), all_views)
+    report("COIL-20 three angles, 2 each", splits(seen, coil, 2, 4), all_views)
+    report("mfeat six views, 2 each", splits(seen, digits, 2, 4), all_views)
+    report("mfeat six views, 20 each", splits(seen, digits, 20, 2), all_views)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
