@@ -215,9 +215,9 @@ class Subspace2D(SampleTransformer):
         stack = self._oriented(scores.reshape(-1, *self.score_shape_))
         if second:
             stack = np.linalg.pinv(second.weights).T.astype(scores.dtype) @ stack
-        stack = stack @ np.linalg.pinv(first.weights).astype(scores.dtype)
-        stack += self.moments_.mean
-        return stack
+        rebuilt: Array = stack @ np.linalg.pinv(first.weights).astype(scores.dtype)
+        rebuilt += self.moments_.mean
+        return rebuilt
 
 
 class FactorAnalysis2D(Subspace2D):
