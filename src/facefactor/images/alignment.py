@@ -16,16 +16,16 @@ FRAME = Pose(55.9 + 61.4j, 96.8)
 """A face's frame in that crop: the eyes are at 0.32 and 0.68 of its width, 0.40 of its height."""
 TEMPLATE = (ARCFACE - FRAME.centre) / FRAME.span
 MIRRORED = [1, 0, 2, 4, 3]
-
 _MIDDLE = complex(TEMPLATE.mean())
-_SOLVER = np.conj(TEMPLATE - _MIDDLE) / np.sum(abs(TEMPLATE - _MIDDLE) ** 2)
 
 
 def fit_pose(landmarks: Array) -> Pose:
-    """The frame that lays the template on the landmarks, by least squares (Procrustes)."""
+    """The frame that lays the landmarks on the template, by least squares (Umeyama 1991)."""
     points = as_points(landmarks)
-    span = complex(points @ _SOLVER)
-    return Pose(complex(points.sum()) / len(points) - span * _MIDDLE, span)
+    middle = complex(points.sum()) / len(points)
+    spread = points - middle
+    span = complex(np.vdot(spread, spread) / np.vdot(spread, TEMPLATE))
+    return Pose(middle - span * _MIDDLE, span)
 
 
 def align(image: Array, frame: Pose) -> Array:

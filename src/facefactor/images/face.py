@@ -70,11 +70,11 @@ class Face:
 
 
 def _letterbox(image: Array) -> Array:
-    scale = ALIGNED_SIDE / max(image.shape[:2])
-    rows, cols = (max(1, round(side * scale)) for side in image.shape[:2])
+    image = fit(image, ALIGNED_SIDE)
+    rows, cols = image.shape[:2]
     top, left = (ALIGNED_SIDE - rows) // 2, (ALIGNED_SIDE - cols) // 2
     square = np.zeros((ALIGNED_SIDE, ALIGNED_SIDE, *image.shape[2:]), np.uint8)
-    square[top : top + rows, left : left + cols] = resize(image, (rows, cols))
+    square[top : top + rows, left : left + cols] = image
     return square
 
 
@@ -85,7 +85,12 @@ def to_grey(image: Array) -> Array:
 
 def shrink(image: Array, longest: int) -> Array:
     """The image with no side over ``longest``."""
-    scale = min(1, longest / max(image.shape[:2]))
+    return fit(image, min(longest, max(image.shape[:2])))
+
+
+def fit(image: Array, longest: int) -> Array:
+    """The image scaled up or down until its longer side is ``longest``."""
+    scale = longest / max(image.shape[:2])
     rows, cols = (max(1, round(side * scale)) for side in image.shape[:2])
     return resize(image, (rows, cols))
 

@@ -43,11 +43,16 @@ class Pose:
         return abs(self.centre - other.centre) < 0.5 * max(self.width, other.width)
 
     def cut(
-        self, image: Array, width: float, shape: tuple[int, int], method: int = cv2.INTER_LINEAR
+        self,
+        image: Array,
+        width: float,
+        shape: tuple[int, int],
+        method: int = cv2.INTER_LINEAR,
+        fill: int | None = None,
     ) -> Array:
         """An upright picture of ``shape``, in whose middle the square is ``width`` pixels wide.
 
-        Where it reaches past the image, the image's edge is repeated.
+        Where it reaches past the image, it is the grey ``fill``, or else the edge is repeated.
         """
         rows, cols = shape
         step = self.span / width
@@ -70,7 +75,8 @@ class Pose:
             np.array(matrix),
             (cols, rows),
             flags=method | cv2.WARP_INVERSE_MAP,
-            borderMode=cv2.BORDER_REPLICATE,
+            borderMode=cv2.BORDER_REPLICATE if fill is None else cv2.BORDER_CONSTANT,
+            borderValue=(fill or 0,) * 3,
         )
 
 

@@ -1,6 +1,6 @@
 """Find the faces in a photo with a detector of your choice, and cut each one out upright."""
 
-from facefactor.images.detection.base import Box, Detection, Detector, Photo
+from facefactor.images.detection.base import Box, Detection, Detector, Photo, Searcher
 from facefactor.images.detection.finding import Found, cut_out, detect, find_faces, main_face
 from facefactor.images.detection.given import Boxes, Whole
 from facefactor.images.detection.haar import Haar
@@ -14,6 +14,7 @@ __all__ = [
     "Found",
     "Haar",
     "Photo",
+    "Searcher",
     "Whole",
     "YuNet",
     "cut_out",

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import ceil
+from math import ceil, sqrt
 from typing import Protocol, TypeAlias
 
 from facefactor.images.pose import Pose
@@ -12,6 +12,8 @@ from facefactor.linalg.arrays import Array
 Box: TypeAlias = tuple[int, int, int, int]
 """x, y, width and height in the upright, full-size photo."""
 
+FIRST_SIDE = 1900
+"""The longer side at which a photo of unknown size is decoded. It suits up to 24 megapixels."""
 DETAIL = 96
 """A JPEG is decoded finely enough to give every face this width, if it has it."""
 
@@ -56,12 +58,23 @@ class Detector(Protocol):
     def detect(self, photo: Photo) -> list[Detection]:
         """The faces in a photo, in any order."""
 
+    def is_sure(self, photo: Photo, detection: Detection) -> bool:
+        """Whether one of those is beyond doubt a face, the right way up, and so fit to enrol."""
+
 
 class Searcher(Detector, Protocol):
     """A detector that looks for faces itself."""
 
     def detect_near(self, photo: Photo, box: Box) -> Detection | None:
         """The face that has about this box, if there is one."""
+
+    def detect_small(self, photo: Photo, widest: float) -> list[Detection]:
+        """The sure faces; but none, and quickly, if a glance shows one wider than ``widest``."""
+
+
+def check_min_face(min_face: int | None) -> None:
+    if min_face is not None and not min_face >= 1:
+        raise ValueError(f"expected min_face of 1 pixel or more, got {min_face}")
 
 
 def box_around(centre: complex, width: float, height: float, shape: tuple[int, int]) -> Box:
@@ -75,3 +88,8 @@ def box_around(centre: complex, width: float, height: float, shape: tuple[int, i
 def centre_of(box: Box) -> complex:
     x, y, width, height = box
     return complex(x + width / 2, y + height / 2)
+
+
+def square_of(box: Box) -> Pose:
+    """The upright square with a box's centre and area."""
+    return Pose(centre_of(box), sqrt(box[2] * box[3]))

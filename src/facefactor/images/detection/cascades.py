@@ -8,23 +8,27 @@ sizes and tilts collects votes on each, and the eyes settle the pose.
 
 import threading
 from itertools import cycle
+from math import inf
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from facefactor.errors import FaceFactorError
-from facefactor.images.face import to_grey
+from facefactor.images.face import shrink, to_grey
 from facefactor.images.pose import Pose, mean_pose
 from facefactor.linalg.arrays import Array
 
-STRICT, EAGER = "frontalface_alt2", "frontalface_default"
+STRICT, EAGER, SPECTACLES = "frontalface_alt2", "frontalface_default", "eye_tree_eyeglasses"
 WINDOW = 20
 """The strict cascade's width in pixels."""
 TILTS = (0, -20, 20)
 """Degrees. A cascade forgives about ten degrees and a fifth in size, so sizes can take turns."""
 VOTES = 10
 """So many make a face. A hit on an eye counts half."""
+EYELESS_VOTES = 18
+"""No object in half of COIL-20 gets so many from a sweep, but a face in sunglasses often does."""
+GLANCE_SIDE = 64
 EYES = (-0.182 - 0.101j, 0.182 - 0.101j)
 """Where the eyes lie in a face's square, in widths from its centre."""
 LIFT = (255 * np.linspace(0, 1, 256) ** 0.6).astype(np.uint8)
@@ -40,12 +44,48 @@ def locate(grey: Array, smallest: float) -> list[Pose]:
     large = (face for face in votes if face.width > middle.width)
     if all(abs(face.centre - middle.centre) > 0.25 * face.width for face in large):
         votes |= _confirm(grey, _scan_middle(grey, middle))
-    faces: list[Pose] = []
-    # Width counts too, because a nose and mouth can pass for a small face.
-    for face in sorted(votes, key=lambda face: -votes[face] * face.width):
-        if face.width > 0.75 * smallest and not any(map(face.overlaps, faces)):
-            faces.append(face)
-    return faces
+    return _winners(votes, smallest)
+
+
+def locate_between(grey: Array, smallest: float, widest: float) -> list[Pose]:
+    """The faces of about these widths, by the sparse scan alone."""
+    return _winners(_confirm(grey, _scan(cv2.LUT(grey, LIFT), smallest, widest)), smallest)
+
+
+def locate_near(grey: Array, guess: Pose) -> list[Pose]:
+    """The face at about this place and size, if there is one."""
+    hits = _sweep(grey, guess) or _sweep(grey, guess.turned(-25)) + _sweep(grey, guess.turned(25))
+    return _winners(_confirm(grey, hits), 0)[:1]
+
+
+def has_large(image: Array, smallest: float) -> bool:
+    """Whether a glance shows a face of at least this width, with eyes."""
+    grey = cv2.LUT(to_grey(shrink(image, GLANCE_SIDE)), LIFT)
+    scale = max(grey.shape) / max(image.shape[:2])
+    groups = _groups(_scan(grey, smallest * scale))
+    return bool(groups) and align_eyes(image, mean_pose(groups[0]).scaled(1 / scale))[1] > 0
+
+
+def is_face(image: Array, face: Pose) -> bool:
+    """Whether a face that was located stands a closer check.
+
+    Objects that pass for a face have no eyes. A photo that lies on its side can show a false face
+    with false eyes, but turning it shows a better one.
+    """
+    sweep, eyes = _evidence(image, face)
+    if sweep + 3 * eyes >= 3 * VOTES:
+        return True
+    places = (Pose(face.at(eye), face.span) for eye in EYES)
+    if not (eyes or sweep >= EYELESS_VOTES) and not any(
+        _hits(SPECTACLES, image, eye, 100, (48, 48), (0.17, 0.4)) for eye in places
+    ):
+        return False
+    for degrees in 180, 90, 270:
+        turned = to_grey(face.turned(degrees).cut(image, 80, (200, 200)))
+        for rival in locate(turned, 48):
+            if np.dot(_evidence(turned, rival), (1, 3)) > sweep + 3 * eyes:
+                return False
+    return True
 
 
 def align_eyes(image: Array, face: Pose) -> tuple[Pose, int]:
@@ -62,12 +102,25 @@ def align_eyes(image: Array, face: Pose) -> tuple[Pose, int]:
     return Pose((sum(eyes) - span * sum(EYES)) / 2, span), votes
 
 
-def _scan(grey: Array, width: float) -> list[Pose]:
-    """The hits in the whole image, for faces from ``width`` upwards."""
+def _evidence(image: Array, face: Pose) -> tuple[int, int]:
+    return len(_sweep(image, face)), align_eyes(image, face)[1]
+
+
+def _winners(votes: dict[Pose, float], smallest: float) -> list[Pose]:
+    faces: list[Pose] = []
+    # Width counts too, because a nose and mouth can pass for a small face.
+    for face in sorted(votes, key=lambda face: -votes[face] * face.width):
+        if face.width > 0.75 * smallest and not any(map(face.overlaps, faces)):
+            faces.append(face)
+    return faces
+
+
+def _scan(grey: Array, width: float, widest: float = inf) -> list[Pose]:
+    """The hits in the whole image, for faces from ``width`` up to ``widest``."""
     rows, cols = grey.shape
     tilts = cycle(TILTS)
     hits = []
-    while width < 1.2 * min(rows, cols):
+    while width < min(1.2 * min(rows, cols), widest):
         pose = Pose(complex(cols, rows) / 2, width).turned(next(tilts))
         cos, sin = abs(pose.span.real) / width, abs(pose.span.imag) / width
         sides = rows * cos + cols * sin, cols * cos + rows * sin

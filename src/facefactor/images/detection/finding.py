@@ -8,7 +8,7 @@ import cv2
 
 from facefactor.errors import FaceNotFoundError, NoFaceError
 from facefactor.images.alignment import as_landmarks, as_points
-from facefactor.images.detection.base import Box, Detection, Detector, Photo, centre_of
+from facefactor.images.detection.base import Box, Detection, Detector, Photo, centre_of, square_of
 from facefactor.images.detection.haar import Haar
 from facefactor.images.face import MAX_SIDE, Face
 from facefactor.images.reading import Source, describe
@@ -51,10 +51,15 @@ def main_face(source: Source, detector: Detector = HAAR) -> Found:
         raise FaceNotFoundError(f"{describe(source)}: no face found")
     *others, best = sorted(found, key=lambda one: _weight(one, photo.shape))
     if _weight(best, photo.shape) < DOMINANCE * sum(_weight(one, photo.shape) for one in others):
-        boxes = (",".join(map(str, box)) for box in sorted(one.box for one in found[:LISTED]))
+        boxes = map(_written, sorted(one.box for one in found[:LISTED]))
         raise NoFaceError(
             f"{describe(source)}: {len(found)} faces, and none is clearly the largest and most "
             f"central; choose one with --box, from left to right: {' or '.join(boxes)}"
+        )
+    if not detector.is_sure(photo, best):
+        raise FaceNotFoundError(
+            f"{describe(source)}: no face found beyond doubt; if there is an upright one at "
+            f"{_written(best.box)}, choose it with --box"
         )
     return cut_out(photo, [best])[0]
 
@@ -75,9 +80,12 @@ def cut_out(photo: Photo, detections: Sequence[Detection]) -> list[Found]:
 
 
 def _width(one: Detection) -> float:
-    return (
-        one.pose.width if one.pose and one.landmarks is None else (one.box[2] * one.box[3]) ** 0.5
-    )
+    """A pose that rests on landmarks shrinks as the head turns, so the box measures those."""
+    return (one.pose if one.pose and one.landmarks is None else square_of(one.box)).width
+
+
+def _written(box: Box) -> str:
+    return ",".join(map(str, box))
 
 
 def _weight(one: Detection, shape: tuple[int, int]) -> float:
@@ -92,7 +100,9 @@ def _crop(pixels: Array, scale: float, one: Detection) -> Face:
         return Face.whole(pixels)
     pose = one.pose.scaled(scale)
     margin = min(MAX_SIDE // 4, ceil(pose.width / 2))
-    crop = pose.cut(pixels, 2 * margin, (4 * margin, 4 * margin), cv2.INTER_CUBIC)
+    # Cubic interpolation takes six times as long. A network misses it only on a small face.
+    method = cv2.INTER_CUBIC if one.landmarks is None or pose.width < 64 else cv2.INTER_LINEAR
+    crop = pose.cut(pixels, 2 * margin, (4 * margin, 4 * margin), method)
     landmarks = None
     if one.landmarks is not None:
         within = (as_points(one.landmarks) - one.pose.centre) / one.pose.span

@@ -1,47 +1,154 @@
-"""The default detector: the YuNet network."""
+"""The default detector: a coarse scan by YuNet, and more work only on the photos that need it."""
 
+from cmath import phase
 from dataclasses import dataclass, replace
+from math import ceil, pi
 
-from facefactor.images.alignment import as_landmarks, as_points, fit_pose
-from facefactor.images.detection.base import Box, Detection, Photo, box_around, centre_of
-from facefactor.images.face import Face, shrink
-from facefactor.images.pose import Pose
+import cv2
+import numpy as np
+
+from facefactor.images.alignment import as_landmarks, fit_pose
+from facefactor.images.detection.base import (
+    FIRST_SIDE,
+    Box,
+    Detection,
+    Photo,
+    box_around,
+    centre_of,
+    check_min_face,
+    square_of,
+)
+from facefactor.images.detection.judging import CLEAR, GOOD, judge, settle
+from facefactor.images.detection.sightings import Sighting, distinct, scan
+from facefactor.images.face import Face, fit
 from facefactor.linalg.arrays import Array
 from facefactor.networks.weights import Weights
-from facefactor.networks.yunet import run_yunet
+
+COARSE, FINE = 18, 32
+"""The width in pixels that the smallest face has in the first scan, and in the scan of a crowd."""
+CROWD = 3
+"""So many small faces make a crowd, where others are likely to be half hidden."""
+ACCEPTED = 0.5
+"""The least confidence of a face that is reported, from `benchmarks/detection_rates.py fit`."""
+SURE = 0.8
+"""The least confidence of a face that is enrolled."""
+RESCAN_SIDE = 640
+GLANCE_SIDE = 96
+LIFT = (255 * np.linspace(0, 1, 256) ** 0.5).astype(np.uint8)
 
 
 @dataclass(frozen=True)
 class YuNet:
-    """Finds faces and their five landmarks."""
+    """Finds faces at any tilt, in profile too, with their five landmarks.
+
+    ``min_face`` is the width in pixels of the smallest face to look for: by default 32, rising to
+    45 in large photos and falling in thumbnails. ``upright`` promises that no picture lies on its
+    side, as in a video, which saves time on those that show nobody.
+    """
 
     weights: Weights
     min_face: int | None = None
+    upright: bool = False
+
+    def __post_init__(self) -> None:
+        check_min_face(self.min_face)
 
     def detect(self, photo: Photo) -> list[Detection]:
-        pixels = shrink(photo.read(1280)[0], 1280)
-        scale = max(photo.shape) / max(pixels.shape[:2])
-        found = []
-        for row in run_yunet(self.weights, pixels, 0.75):
-            x, y, width, height = row[:4] * scale
-            if width >= (self.min_face or 24):
-                box = box_around(complex(x + width / 2, y + height / 2), width, height, photo.shape)
-                marks = row[4:14].reshape(5, 2) * scale
-                found.append(Detection(box, fit_pose(marks), marks, float(row[14])))
-        return found
+        photo.read(FIRST_SIDE)
+        side = max(photo.shape)
+        smallest = max(8, self.min_face or min(side / 6, max(32, side / 50), 45))
+        faces = self._search(photo, smallest, 0)
+        turns = {_quarters(face) for face in faces if face.confidence >= GOOD}
+        if not turns:
+            for quarters in range(1 if self.upright else 4):
+                faces = self._rescan(photo, smallest, quarters, faces)
+            turns = {_quarters(face) for face in faces if face.confidence >= GOOD}
+        if len(turns) == 1 and 0 not in turns and not self.upright:
+            # The photo lies on its side, so what seemed a doubtful upright face is none.
+            faces = [face for face in faces if face.confidence >= SURE]
+            faces += self._search(photo, smallest, turns.pop(), faces)
+        # A box's width is a rough measure, so a sure face may fall further short of the smallest.
+        return [
+            _detection(face, photo)
+            for face in distinct(faces, nested=0.7)
+            if face.width >= smallest * (0.75 if face.confidence >= SURE else 0.86)
+        ]
 
     def detect_near(self, photo: Photo, box: Box) -> Detection | None:
-        pixels, scale = photo.read(1280)
-        marks = self._look(pixels, Pose(centre_of(box), box[2]).scaled(scale))
-        return None if marks is None else Detection(box, fit_pose(marks / scale), marks / scale)
+        pixels, scale = photo.read_for([square_of(box)])
+        face = settle(self.weights, pixels, square_of(box).scaled(scale))
+        return face and _detection(face.moved(1 / scale), photo)
+
+    def detect_small(self, photo: Photo, widest: float) -> list[Detection]:
+        pixels, _ = photo.read(GLANCE_SIDE)
+        scale = GLANCE_SIDE / max(photo.shape)
+        for face in scan(self.weights, _lifted(fit(pixels, GLANCE_SIDE))):
+            if face.square.width > widest * scale and face.confidence >= ACCEPTED:
+                return []
+        return [one for one in self.detect(photo) if one.confidence >= GOOD]
+
+    def is_sure(self, photo: Photo, detection: Detection) -> bool:
+        return detection.confidence >= SURE
 
     def relocate(self, face: Face) -> Face | None:
         """The same crop with its landmarks found again, or None if no face shows in it."""
-        marks = self._look(face.pixels, face.pose)
-        return None if marks is None else replace(face, landmarks=marks)
+        seen = settle(self.weights, face.pixels, square_of(face.frame))
+        return seen and replace(face, landmarks=as_landmarks(seen.points))
 
-    def _look(self, pixels: Array, pose: Pose) -> Array | None:
-        for row in run_yunet(self.weights, pose.cut(pixels, 64, (128, 128)), 0.6):
-            points = as_points(row[4:14].reshape(5, 2))
-            return as_landmarks(pose.centre + pose.span * (points - (64 + 64j)) / 64)
-        return None
+    def _search(
+        self, photo: Photo, smallest: float, quarters: int, known: list[Sighting] | None = None
+    ) -> list[Sighting]:
+        """Scan the photo turned by so many right angles, and a crowd once more in finer detail."""
+        side = max(photo.shape)
+        places = self._scan(photo, ceil(side * COARSE / smallest), smallest, quarters)
+        if sum(place.width < 4 * smallest for place in places) >= CROWD:
+            places = self._scan(photo, ceil(side * FINE / smallest), smallest, quarters)
+        return self._judge(photo, places, known or [], ACCEPTED)
+
+    def _rescan(
+        self, photo: Photo, smallest: float, quarters: int, known: list[Sighting]
+    ) -> list[Sighting]:
+        """Add what a brightened scan shows, unless a clear face has turned up already."""
+        if any(face.confidence >= CLEAR for face in known):
+            return known
+        side = min(RESCAN_SIDE, ceil(max(photo.shape) * COARSE / smallest))
+        places = self._scan(photo, side, smallest, quarters, lift=True)
+        return known + self._judge(photo, places, known, GOOD)
+
+    def _scan(
+        self, photo: Photo, side: int, smallest: float, quarters: int, lift: bool = False
+    ) -> list[Sighting]:
+        image = np.rot90(fit(photo.read(side)[0], side), quarters)
+        if lift or image[::8, ::8].mean() < 40:
+            image = _lifted(image)
+        factor = max(photo.shape) / side * 1j**quarters
+        middle = centre_of((0, 0, photo.shape[1], photo.shape[0]))
+        shift = middle - factor * complex(image.shape[1], image.shape[0]) / 2
+        places = (place.moved(factor, shift) for place in scan(self.weights, image))
+        return [place for place in places if place.width > 0.64 * smallest]
+
+    def _judge(
+        self, photo: Photo, places: list[Sighting], known: list[Sighting], least: float
+    ) -> list[Sighting]:
+        """The faces among the places, each looked at in the detail that is already decoded."""
+        pixels, scale = photo.read(1)
+        taken = [face.square for face in known if face.confidence >= GOOD]
+        new = (place for place in places if not any(map(place.square.overlaps, taken)))
+        faces = (judge(self.weights, pixels, place.moved(scale)) for place in new)
+        return [face.moved(1 / scale) for face in faces if face.confidence >= least]
+
+
+def _lifted(image: Array) -> Array:
+    """With its shadows brightened, and a margin for a face that overflows it."""
+    return cv2.copyMakeBorder(cv2.LUT(image, LIFT), 16, 16, 16, 16, cv2.BORDER_CONSTANT)
+
+
+def _quarters(face: Sighting) -> int:
+    """The number of right angles, clockwise, that is nearest to the face's tilt."""
+    return round(phase(face.square.span) / (pi / 2)) % 4
+
+
+def _detection(face: Sighting, photo: Photo) -> Detection:
+    box = box_around(face.square.centre, face.size.real, face.size.imag, photo.shape)
+    landmarks = as_landmarks(face.points)
+    return Detection(box, fit_pose(landmarks), landmarks, face.confidence)
