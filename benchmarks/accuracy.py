@@ -20,7 +20,7 @@ import numpy as np
 from harness import data
 
 from facefactor import Gallery, Registration
-from facefactor.images.detection import find_faces
+from facefactor.images.detection import Whole, find_faces
 from facefactor.images.face import Face
 from facefactor.images.reading import read_image
 from facefactor.recognition import appearance, deep, fusion, identification, matching, shortlist
@@ -194,7 +194,7 @@ embedded = remembered(
 
 
 def remembered_faces(photo, cropped):
-    return find_faces(photo, cropped=True) if cropped else detected(photo)
+    return find_faces(photo, Whole()) if cropped else detected(photo)
 
 
 def share(people, hits):

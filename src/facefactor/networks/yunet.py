@@ -70,7 +70,7 @@ def _prepare(model: "ModelProto") -> "ModelProto":
     graph = model.graph
     values = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
     makers = {node.output[0]: node for node in graph.node}
-    graph.initializer.append(numpy_helper.from_array(np.int64([0, CHANNELS, -1]), "flat"))
+    graph.initializer.append(numpy_helper.from_array(np.array([0, CHANNELS, -1], np.int64), "flat"))
     for stride in STRIDES:
         heads = []
         for head in HEADS:
@@ -79,23 +79,25 @@ def _prepare(model: "ModelProto") -> "ModelProto":
                 node = makers[node.input[0]]
             heads.append((makers[node.input[0]], node))
         source = heads[0][0].input[0]
-        for layer, options in enumerate([{}, {"group": CHANNELS, "pads": [1] * 4}]):
+        for layer, (group, pad) in enumerate([(1, 0), (CHANNELS, 1)]):  # pointwise, depthwise
             names = [f"{part}_{stride}_{layer}" for part in ("head", "kernel", "bias")]
             for k in 1, 2:
                 stacked = np.concatenate([values[head[layer].input[k]] for head in heads])
                 graph.initializer.append(numpy_helper.from_array(stacked, names[k]))
-            graph.node.append(helper.make_node("Conv", [source, *names[1:]], names[:1], **options))
+            inputs = [source, *names[1:]]
+            graph.node.append(
+                helper.make_node("Conv", inputs, names[:1], group=group, pads=[pad] * 4)
+            )
             source = names[0]
         graph.node.append(helper.make_node("Reshape", [source, "flat"], [f"cells_{stride}"]))
     graph.node.append(helper.make_node("Concat", [f"cells_{s}" for s in STRIDES], ["all"], axis=2))
 
-    needed, kept = {"all"}, []
+    needed = {"all"}
     for node in reversed(graph.node):
         if node.output[0] in needed:
             needed.update(node.input)
-            kept.insert(0, node)
     fused = helper.make_graph(
-        kept,
+        [node for node in graph.node if node.output[0] in needed],
         "yunet",
         [helper.make_tensor_value_info("input", TensorProto.FLOAT, ["n", 3, "rows", "cols"])],
         [helper.make_tensor_value_info("all", TensorProto.FLOAT, ["n", CHANNELS, "cells"])],

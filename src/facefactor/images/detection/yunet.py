@@ -77,7 +77,7 @@ class YuNet:
     def detect_near(self, photo: Photo, box: Box) -> Detection | None:
         pixels, scale = photo.read_for([square_of(box)])
         face = settle(self.weights, pixels, square_of(box).scaled(scale))
-        return face and _detection(face.moved(1 / scale), photo)
+        return _detection(face.moved(1 / scale), photo) if face else None
 
     def detect_small(self, photo: Photo, widest: float) -> list[Detection]:
         pixels, _ = photo.read(GLANCE_SIDE)
@@ -93,7 +93,7 @@ class YuNet:
     def relocate(self, face: Face) -> Face | None:
         """The same crop with its landmarks found again, or None if no face shows in it."""
         seen = settle(self.weights, face.pixels, square_of(face.frame))
-        return seen and replace(face, landmarks=as_landmarks(seen.points))
+        return replace(face, landmarks=as_landmarks(seen.points)) if seen else None
 
     def _search(
         self, photo: Photo, smallest: float, quarters: int, known: list[Sighting] | None = None
