@@ -40,20 +40,25 @@ def poor(cast):
     return [Shot([Actor(*one, STILL, 40)], 2.4, blur=0.1, noise=16) for one in cast]
 
 
+def changing(cast):
+    """As poor, but pose, light and expression change, for the face goes through four photos."""
+    return poor([(name, photos[k : k + 4]) for k in (0, 4) for name, photos in cast])
+
+
 def lingering(cast):
-    """Strangers who stay for a long time."""
-    return [Shot([Actor(*one, STILL, 50)], 12, 0.08, 12) for one in cast if one[0].startswith("?")]
+    """Strangers who stay for a long time, and go through nine photos."""
+    return [Shot([Actor(*one, STILL, 50)], 18, 0.08, 12) for one in cast if one[0].startswith("?")]
 
 
-KINDS = {kind.__name__: kind for kind in (cuts, crossings, poor, lingering)}
+KINDS = {kind.__name__: kind for kind in (cuts, crossings, poor, changing, lingering)}
 
 
-def casting(people, tuning):
+def casting(source, people, tuning):
     """Photos to enrol; and as many known people as strangers, shuffled, each with other photos."""
-    folders = [sorted(folder.iterdir()) for folder in sorted(data("lfw-open").iterdir())]
+    folders = [sorted(folder.iterdir()) for folder in sorted(data(source).iterdir())]
     several = [photos for photos in folders if len(photos) > 1][int(tuning) :: 2]
+    people = min(people, len(several) // 2)
     known, strangers = several[:people], several[-people:]
-    assert 2 * people <= len(several), "there are not so many people"
     enrolled = [(photos[0].parent.name, photos[0]) for photos in known]
     cast = [(photos[0].parent.name, photos[1:]) for photos in known]
     cast += [(f"?{photos[0].parent.name}", photos[1:]) for photos in strangers]
@@ -119,18 +124,20 @@ def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("kinds", nargs="*", default=list(KINDS))
     parser.add_argument("--method", default="deep")
-    parser.add_argument("--people", type=int, default=150)
+    parser.add_argument("--people", type=int, default=100)
     parser.add_argument("--tuning", action="store_true")
     options = parser.parse_args()
-    enrolled, cast = casting(options.people, options.tuning)
+    enrolled, few_photos = casting("lfw-open", options.people, options.tuning)
+    more, many_photos = casting("lfw158", options.people, options.tuning)
     gallery = Gallery(method=options.method)
-    gallery.enroll_many(enrolled)
+    gallery.enroll_many(enrolled + more)
     print(
         "| Film | Known, named | Strangers, named | Errors | Errors of the best frame | Jumps "
         "| Lines a person |\n|---|--:|--:|--:|--:|--:|--:|"
     )
     with TemporaryDirectory() as folder:
         for kind in options.kinds:
+            cast = many_photos if kind in ("changing", "lingering") else few_photos
             cells = measure(gallery, KINDS[kind](cast), Path(folder, f"{kind}.mp4"))
             print(f"| {kind} | {' | '.join(map(str, cells))} |", flush=True)
 

@@ -1,6 +1,7 @@
 """Compose films from LFW photos, in which it is known who is where in every frame."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import av
 import cv2
@@ -35,7 +36,7 @@ class Shot:
     """Its standard deviation in grey levels."""
 
 
-def film(path, shots, shape=(240, 320), rate=15):
+def film(path, shots, shape=(240, 320), rate=10):
     """Write the shots one after another, and return each frame's {actor: centre}."""
     rng, truth = np.random.default_rng(0), []
     backdrop = cv2.resize(rng.uniform(60, 190, (9, 12, 3)).astype("f4"), shape[::-1])
@@ -66,10 +67,12 @@ def _draw(frame, actor, progress, waves, blur):
     centre = complex(place.real * cols, place.imag * rows) + 0.05j * actor.width * waves[0]
     scale = actor.width * (1 + 0.1 * waves[1]) / FACE[1]
     index, within = divmod(progress * len(actor.photos), 1)
-    photo, following = (actor.photos[min(int(index) + k, len(actor.photos) - 1)] for k in (0, 1))
-    mix = max(0, 5 * within - 4)
-    head = np.dstack([cv2.addWeighted(photo, 1 - mix, following, mix, 0, dtype=cv2.CV_32F), HEAD])
-    head = cv2.resize(head, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    shrink = partial(cv2.resize, dsize=None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    head = shrink(actor.photos[int(index)])
+    if within > 0.8 and index + 1 < len(actor.photos):
+        following, mix = shrink(actor.photos[int(index) + 1]), 5 * within - 4
+        head = cv2.addWeighted(head, 1 - mix, following, mix, 0)
+    head = cv2.merge([head.astype("f4"), shrink(HEAD)])
     smear = 1 + 2 * round(blur * actor.width * (0.6 + 0.4 * waves[3]) / 2)
     head = cv2.blur(head, (smear, smear))
 
@@ -80,5 +83,6 @@ def _draw(frame, actor, progress, waves, blur):
     shift = centre - complex(left, top) - turn * scale * FACE[0]
     matrix = np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
     head = cv2.warpAffine(head, matrix, part.shape[1::-1])
-    part += head[..., 3:] * (head[..., :3] - part)
+    cover = head[..., 3].copy()
+    part[:] = cv2.blendLinear(cv2.cvtColor(head, cv2.COLOR_RGBA2RGB), part, cover, 1 - cover)
     return centre
