@@ -10,7 +10,7 @@ from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import combinations
+from itertools import combinations, product
 from typing import Self
 
 import numpy as np
@@ -119,22 +119,29 @@ class Tracklet:
 
     def add(self, view: View, grey: Array) -> None:
         self.last, self.end, self.count = view, view.time, self.count + 1
-        self.views = sorted([*self.views, view], key=lambda one: -one.quality)[:BEST]
+        self._keep([view])
         if self.motion:
             self.motion.move_to(grey, view.pose)
         else:
             self.motion = Motion(grey, view.pose)
 
+    def absorb(self, earlier: Self) -> None:
+        self.start, self.count = earlier.start, self.count + earlier.count
+        self.trail = earlier.trail + self.trail
+        self._keep(earlier.views)
+
     def affinity(self, view: View, likeness: Likeness) -> float:
         """How well a view continues this tracklet. It is positive only if it may."""
         vector, quality = self.fused()
         usual, latest = float(vector @ view.vector), float(self.last.vector @ view.vector)
-        cosine = max(usual, latest)
         if self.motion and self.motion.pose.overlaps(view.pose):
             # The best views are the judge here, as a dissolve is like its last step at every step.
             clarity = min(quality, view.quality, CLEAR) / CLEAR
-            return 1.5 + cosine if usual >= likeness.apart * (2 * clarity - 1) else 0
-        return 1 + cosine if cosine >= likeness.same and view.quality > 0 else 0
+            return 1.5 + max(usual, latest) if usual >= likeness.apart * clarity else 0
+        return 1 + usual if usual >= likeness.same and view.quality > 0 else 0
+
+    def _keep(self, views: list[View]) -> None:
+        self.views = sorted(self.views + views, key=lambda view: -view.quality)[:BEST]
 
 
 class Follower:
@@ -142,11 +149,11 @@ class Follower:
 
     def __init__(self, likeness: Likeness) -> None:
         self._likeness, self._scene = likeness, Scene()
-        self._tracklets: list[Tracklet] = []
+        self.tracklets: list[Tracklet] = []
 
     @property
     def visible(self) -> list[Tracklet]:
-        return [tracklet for tracklet in self._tracklets if tracklet.motion]
+        return [tracklet for tracklet in self.tracklets if tracklet.motion]
 
     @one_blas_thread()
     def update(
@@ -161,37 +168,47 @@ class Follower:
         if self._scene.has_cut(grey) or due or self.visible != before:
             self._assign(look(), grey)
             self._drop_crossing(unless_seen_at=time)
+            self._rejoin()
         for tracklet in self.visible:
             unseen = time - tracklet.last.time
             if unseen > COAST or not _is_within(tracklet, grey):
                 tracklet.motion = None
             elif unseen < INTERVAL:
                 tracklet.end = time
-        ended = [one for one in self._tracklets if not one.motion and time - one.end > PATIENCE]
-        self._tracklets = [one for one in self._tracklets if one not in ended]
+        ended = [one for one in self.tracklets if not one.motion and time - one.end > PATIENCE]
+        self.tracklets = [one for one in self.tracklets if one not in ended]
         return ended
 
     def finish(self) -> list[Tracklet]:
         """End every tracklet."""
-        ended, self._tracklets = self._tracklets, []
+        ended, self.tracklets = self.tracklets, []
         return ended
 
     def _assign(self, views: list[View], grey: Array) -> None:
         """Give each view to a tracklet, the surest pairs first."""
-        pairs = [(t.affinity(v, self._likeness), t, v) for t in self._tracklets for v in views]
-        tracklets, left = set(self._tracklets), list(views)
+        pairs = [(t.affinity(v, self._likeness), t, v) for t in self.tracklets for v in views]
+        tracklets, left = set(self.tracklets), list(views)
         for affinity, tracklet, view in sorted(pairs, key=lambda pair: -pair[0]):
             if affinity > 0 and tracklet in tracklets and view in left:
                 tracklets.remove(tracklet)
                 left.remove(view)
                 tracklet.add(view, grey)
         for view in left:
-            self._tracklets.append(Tracklet(view))
-            self._tracklets[-1].add(view, grey)
+            self.tracklets.append(Tracklet(view))
+            self.tracklets[-1].add(view, grey)
+
+    def _rejoin(self) -> None:
+        """A new tracklet's views together may show, as its first did not, that it is an old one."""
+        for later, earlier in product(self.visible, self.tracklets):
+            if earlier in self.tracklets and not earlier.motion and earlier.end < later.start:
+                (vector, quality), (other, other_quality) = later.fused(), earlier.fused()
+                if vector @ other >= self._likeness.same and min(quality, other_quality) > 0:
+                    later.absorb(earlier)
+                    self.tracklets.remove(earlier)
 
     def _drop_crossing(self, unless_seen_at: float | None = None) -> None:
         """Where two faces meet, their places no longer say which is which."""
-        poses = {one: one.motion.pose for one in self._tracklets if one.motion}
+        poses = {one: one.motion.pose for one in self.tracklets if one.motion}
         for pair in combinations(poses, 2):
             if poses[pair[0]].overlaps(poses[pair[1]]):
                 for tracklet in pair:

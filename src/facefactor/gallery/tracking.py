@@ -85,7 +85,7 @@ class Tracker:
             if not tracklet.is_glimpse:
                 deciding = partial(decide, tracklet, self._observer, self._question)
                 self._finished.append(self._state.ask(deciding))
-            self._shown.pop(tracklet, None)
+        self._shown = {t: self._shown[t] for t in self._follower.tracklets if t in self._shown}
 
     def _name(self, tracklet: Tracklet, identifier: Identifier) -> Identification:
         quality = sum(view.quality for view in tracklet.views)

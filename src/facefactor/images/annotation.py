@@ -63,7 +63,7 @@ def annotate_video(
     frames = iter(progress(read_video(source), "Annotating", frame_count(source)))
     first = next(frames)
     with Path(target).open("xb") as file, av.open(file, "w", "mp4") as container:
-        options = {"preset": "veryfast", "threads": str(cores())}
+        options = {"preset": "veryfast", "threads": str(cores()), "colorspace": "smpte170m"}
         stream = container.add_stream("libx264", options=options, time_base=TICK)
         # H.264's usual colour planes need even sides.
         stream.height, stream.width = (side + side % 2 for side in first.shape)

@@ -14,6 +14,11 @@ from facefactor.matching.method import Ranking
 Embed = Callable[[Sequence[Face]], tuple[Array, Array]]
 """Gives unit vectors, and qualities from 0 to 1."""
 
+QUALITY_STEP = 0.12
+"""A view that is better by this much weighs e times as much. Blurred views are all wrong in the
+same way, so they must not outvote a sharp one. ``benchmarks/accuracy_video.py --tuning`` checks
+this and the cosines below."""
+
 
 @dataclass(frozen=True)
 class Likeness:
@@ -60,7 +65,7 @@ TEXTURE = Likeness(texture, apart=0.35, same=0.92)
 
 def fuse_vectors(vectors: Array, quality: Array) -> tuple[Array, float]:
     """The views' mean direction, which averages out what blur, noise and pose did to each."""
-    weights = quality + 1e-3
+    weights = np.exp(quality / QUALITY_STEP)
     return unit_length(weights @ vectors), float(weights @ quality / weights.sum())
 
 
