@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint docs bench
 
 demo: $(VENV)/installed
 	$(BIN)/facefactor demo
@@ -15,6 +15,12 @@ lint: $(VENV)/installed-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/installed-docs
+	rm -rf build/pages
+	mkdir -p build/pages
+	cp -R README.md CHANGELOG.md LICENSE docs examples build/pages
+	$(BIN)/mkdocs build
 
 # mvlearn pins a matplotlib older than ours, but runs with ours.
 bench: $(VENV)/installed-bench

@@ -1,14 +1,18 @@
-"""The examples run, and the docs keep up with the commands and the public names."""
+"""The examples and the docs' code run, and the docs keep up with the commands and the public names."""
 
+import os
 import re
 import runpy
 from pathlib import Path
 
 import click
+import numpy as np
 import pytest
+from PIL import Image
 
 import facefactor
 from facefactor.cli import main
+from facefactor.errors import WeightsError
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -16,6 +20,10 @@ TEXT = "\n".join(page.read_text("utf-8") for page in PAGES)
 # These need a model or a camera, and have tests of their own that stand in for them.
 APART = "onnx_view", "webcam"
 EXAMPLES = sorted(path for path in (ROOT / "examples").glob("*.py") if path.stem not in APART)
+
+
+def code_in(page):
+    return "".join(re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.M | re.S))
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
@@ -33,11 +41,34 @@ def test_every_command_and_option_is_documented(name):
     assert [o for p in command.params for o in p.opts if o[:2] == "--" and o not in TEXT] == []
 
 
-def test_every_public_name_is_documented():
-    assert [name for name in facefactor.__all__ if not re.search(rf"\b{name}\b", TEXT)] == []
+def test_every_public_name_has_a_docstring_for_the_reference():
+    assert [name for name in facefactor.__all__ if not getattr(facefactor, name).__doc__] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
-def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\(([^):#]+)[#)]", page.read_text("utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+@pytest.fixture
+def photos(tmp_path, monkeypatch, portraits):
+    """The files that the pages speak of, drawn so that no real face or weight is needed."""
+    monkeypatch.chdir(tmp_path)
+    if not os.environ.get("FACEFACTOR_MODELS"):
+        monkeypatch.setenv("FACEFACTOR_MODELS", str(tmp_path))  # so that nothing is fetched
+    scenes = [
+        np.pad(own, [(0, 0), (50, 50), (50, 50)], constant_values=110) for own in portraits.values()
+    ]
+    files = {"ada.jpg": scenes[0][0], "party.jpg": np.hstack([scenes[0][1], scenes[7][1]])}
+    for number, name in enumerate(["Ada", "person 1", "person 2"]):
+        files[f"enrolled/{name}.jpg"] = scenes[number][0]
+        files[f"photos/{number + 1}.jpg"] = scenes[number][1]
+    for name, pixels in files.items():
+        Path(name).parent.mkdir(exist_ok=True)
+        Image.fromarray(pixels).save(name, quality=95)
+
+
+@pytest.mark.usefixtures("photos")
+@pytest.mark.parametrize("page", [page for page in PAGES if code_in(page)], ids=lambda p: p.name)
+def test_a_pages_code_runs(page):
+    try:
+        exec(compile(code_in(page), page, "exec"), {"__name__": "__main__"})
+    except WeightsError:
+        if Path(os.environ["FACEFACTOR_MODELS"]) != Path.cwd():
+            raise
+        pytest.skip("needs the networks: set FACEFACTOR_MODELS to the folder of weights")
