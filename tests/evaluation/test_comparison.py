@@ -274,9 +274,10 @@ def test_figures_of_planted_scores():
 
 
 def test_tests_are_against_the_first_method():
-    found = evaluate(FACES, ["pca", "2dfa"], components={"pca": [1, 5], "2dfa": [1, 2]})
+    counts = {"2dpca": [1, 5], "2dfa": [1], "pca": [1]}
+    found = evaluate(FACES, list(counts), components=counts)
     baselines = [record["baseline"] for record in found.summary()]
-    assert baselines == [None, None, "pca, m = 1", "pca, m = 5"]
+    assert baselines == [None, None, "2dpca, m = 1", "2dpca, m = 5"]
 
 
 def test_the_gallery_runs_the_same_2dfa():

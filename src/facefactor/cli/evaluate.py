@@ -98,7 +98,7 @@ def evaluate(**options: Any) -> None:
 
     \b
     Methods; the first is the baseline of the paired tests:
-      pca, 2dpca, 2dfa               the default three
+      pca, 2dpca, 2dfa               the default three; on pairs it is deep
       varimax, quartimax, promax     2DFA by its rotation; also unrotated
       2dpca-unit, kernel-pca, lda, kernel-fisher, laplacianfaces, lbph
       gallery-2dfa, multiview, deep  what `enroll --method` builds
@@ -209,9 +209,8 @@ def _methods(given: Options) -> tuple[dict[str, Any], dict[str, list[int]]]:
 
     methods = {}
     counts: dict[str, list[int]] = {}
-    for word in given.names or (
-        ("gallery-2dfa", "multiview") if given.cropped is False else DEFAULTS
-    ):
+    usual = ("gallery-2dfa", "multiview") if given.cropped is False else DEFAULTS
+    for word in given.names or (["deep"] if given.pairs else usual):
         name, _equals, own = word.partition("=")
         if name in GALLERIES:
             methods[name] = as_method(GalleryMethod(GALLERIES[name], given.cropped, given.models))

@@ -81,7 +81,10 @@ def evaluate(
         for done in progress(running, "Evaluating", len(jobs)):
             for setting, own in done.items():
                 trials[setting] += own
-    results = [Result(*setting, own) for setting, own in trials.items()]
+    results = [
+        Result(*setting, round(np.mean([trial.template_bytes for trial in own])), own)
+        for setting, own in trials.items()
+    ]
 
     notes += training_notes(data, train, plan)
     for result in results:

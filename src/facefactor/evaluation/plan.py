@@ -43,8 +43,8 @@ class Entrant:
         try:
             yield
         except ValueError as error:
-            fitted = f" (in fitting on {len(training.images)} images)" if training else ""
-            raise DataError(f"{self.title}: {error}{fitted * self.method.learns}") from error
+            fitted = f"fitted on {len(training.images)} images: " if training else ""
+            raise DataError(f"{self.title}: {fitted * self.method.learns}{error}") from error
 
 
 def entrants(methods: Methods, components: Components, generic: bool) -> list[Entrant]:

@@ -80,6 +80,7 @@ class Setting:
 
     method: str
     components: int | None
+    template_bytes: int
 
     def __str__(self) -> str:
         return f"{self.method}, m = {self.components}" if self.components else self.method
@@ -108,11 +109,11 @@ class Study(Generic[Found]):
         return max(self.methods[method], key=lambda result: result.rate)
 
     def baseline(self, result: Found) -> Found | None:
-        """What a result is tested against: the first method at the same m, or else at its best."""
+        """What a result is tested against: the first method at the same size, or else its best."""
         first = self.results[0].method
         if result.method == first:
             return None
-        alike = (r for r in self.methods[first] if r.components == result.components)
+        alike = (r for r in self.methods[first] if r.template_bytes == result.template_bytes)
         return next(alike, None) or self.best(first)
 
 
@@ -133,10 +134,6 @@ class Result(Setting):
     @property
     def rank1(self) -> float:
         return self.rate
-
-    @property
-    def template_bytes(self) -> int:
-        return round(float(self.mean("template_bytes")))
 
     @property
     def spread(self) -> float:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
@@ -85,8 +86,9 @@ def as_stack(X: Array) -> Array:
 
 
 def as_table(X: Array) -> Array:
-    return X.reshape(len(X), -1) if X.ndim != 2 else X
+    return X if X.ndim == 2 else np.reshape(X, (len(X), -1))
 
 
 def _dense(X: Any) -> Array:
-    return np.asanyarray(X.toarray() if hasattr(X, "toarray") else X)
+    dense: Array = np.asanyarray(X.toarray() if issparse(X) else X)
+    return dense

@@ -13,7 +13,6 @@ from facefactor.datasets.dataset import Dataset
 from facefactor.datasets.pairs import Pairs
 from facefactor.errors import DataError
 from facefactor.evaluation import metrics
-from facefactor.evaluation.methods import DEFAULTS
 from facefactor.evaluation.plan import (
     Components,
     Entrant,
@@ -43,7 +42,6 @@ class PairsResult(Setting):
     roc: metrics.ROC
     """Over all the pairs together."""
     seconds: float
-    template_bytes: int
 
     @property
     def rate(self) -> float:
@@ -102,7 +100,7 @@ class Verification(Study[PairsResult]):
 
 def evaluate_pairs(
     pairs: Pairs,
-    methods: Methods = DEFAULTS,
+    methods: Methods = ("deep",),
     *,
     components: Components = (),
     train: Dataset | None = None,
@@ -158,12 +156,12 @@ def _run(one: Entrant, pairs: Pairs, train: Dataset | None, notes: list[str]) ->
         PairsResult(
             one.title,
             m,
+            int(sizes[i]),
             scores[i],
             right[i],
             np.array([right[i, fold].mean() for fold in folds]),
             metrics.ROC.of(scores[i, same], scores[i, ~same]),
             float(seconds[i]),
-            int(sizes[i]),
         )
         for i, m in enumerate(one.counts)
     ]

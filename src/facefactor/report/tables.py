@@ -95,7 +95,7 @@ def _results(found: Evaluation | Verification) -> Table:
         several, test = len(found.folds) > 1, f"{_test(found)} of rank-1"
     normed = ", after T-norm in every row" if records[0].get("t_normed") else ""
     first = found.results[0].method
-    against = f"{first} at the same m, or else its best" if found.methods[first][1:] else first
+    against = f"{first} at the same size, or else its best" if found.methods[first][1:] else first
     legend = {
         "spread": "±: standard " + ("deviation over folds." if several else "error."),
         "standard_error": "±: standard error over folds.",
@@ -122,8 +122,12 @@ def _conditions(found: Evaluation | Verification) -> Table:
         [unit, *(f"{count:,}" for _, count in rates[0].values())],
     ]
     turned: list[Sequence[str]] = list(zip(["Condition", *rates[0]], *rows[1:], strict=True))
-    header, *body = min(rows, turned, key=lambda table: len("  ".join(table[0])))
+    header, *body = min(rows, turned, key=_width)
     return Table(f"{rate} by condition", header, body, f"{unit} are counted over all the folds.")
+
+
+def _width(rows: Sequence[Sequence[str]]) -> int:
+    return sum(2 + max(map(len, column)) for column in zip(*rows, strict=True))
 
 
 def mistakes_table(evaluation: Evaluation, count: int = 3) -> Table:
