@@ -170,9 +170,9 @@ def test_memory_stays_flat(gallery, people):
     tracker, frame = gallery.tracker(), scene((people["P01"][0], 10), shape=(150, 112))
     tracemalloc.start()
     sizes = []
-    for _ in range(2):
-        for _ in range(80):
-            tracker.update(frame)
+    for start in 0, 15:
+        for second in range(start, start + 15):
+            tracker.update(frame, second)
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert sizes[1] - sizes[0] < 100_000

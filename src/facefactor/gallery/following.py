@@ -8,7 +8,7 @@ does not hand it to someone else.
 
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations, product
 from typing import Self
@@ -17,7 +17,7 @@ import numpy as np
 
 from facefactor.errors import ImageError
 from facefactor.gallery.identification import Identifier
-from facefactor.images.detection import Box, Detector, Found, find_faces
+from facefactor.images.detection import Box, Detector, Found, YuNet, find_faces
 from facefactor.images.detection.base import box_around, centre_of
 from facefactor.images.motion import Motion, Scene
 from facefactor.images.pose import Pose
@@ -28,9 +28,9 @@ from facefactor.linalg.threads import one_blas_thread
 from facefactor.matching.deep import Deep, DeepMatcher
 from facefactor.matching.tracklets import TEXTURE, Likeness, fuse_vectors, mean_stranger_cosine
 
-INTERVAL = 0.2
-"""Seconds between detections, which gives a face that shows for half a second two chances."""
-COAST = 0.5
+INTERVAL = 0.3
+"""Seconds between detections, so that no face can show for half a second unseen."""
+COAST = 0.65
 """Seconds for which a face that the detector misses is still followed."""
 PATIENCE = 0.7
 """Seconds for which a face may be out of sight and then continue its tracklet."""
@@ -38,8 +38,8 @@ BEST = 12
 """How many views of a face are kept."""
 CLEAR = 0.6
 """Below this quality, a view may be as unlike its own face as it is poor."""
-GLIMPSE = 0.2
-"""Below this quality, a single view makes no appearance."""
+POOR, SURE = 0.2, 0.8
+"""The quality under which a view is poor, and the confidence from which it is surely a face."""
 AHEAD_FRAMES, AHEAD_PIXELS = 48, 60_000_000
 """How much is decoded in advance, so that several frames can be searched at once."""
 
@@ -73,6 +73,8 @@ class Observer:
     def of(cls, identifier: Identifier, min_face: int | None = None) -> Self:
         """The best that a gallery's method allows."""
         searcher, method = identifier.recogniser.searcher(min_face), identifier.recogniser.method
+        if isinstance(searcher, YuNet):
+            searcher = replace(searcher, upright=True)
         if not isinstance(method, Deep):
             return cls(searcher, TEXTURE)
         matcher, roster, strangers = identifier.matcher, identifier.roster, 0.0
@@ -104,8 +106,9 @@ class Tracklet:
 
     @property
     def is_glimpse(self) -> bool:
-        """Whether one poor view is all there was, as with a false detection."""
-        return self.count == 1 and self.last.quality < GLIMPSE
+        """Whether it is one poor view of a doubtful face, or of one that was gone at once."""
+        fleeting = self.last.found.confidence < SURE or self.end - self.start < INTERVAL / 3
+        return self.count == 1 and self.last.quality < POOR and fleeting
 
     def fused(self) -> tuple[Array, float]:
         """The mean vector of the best views, and their quality."""
