@@ -1,22 +1,24 @@
-"""The method as a gallery sees it."""
+"""The method as a gallery sees it. It learns nothing from the gallery, so nothing is refitted."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from facefactor.images.detection import YuNet
 from facefactor.images.face import Face
-from facefactor.linalg.arrays import Array, unit_length
+from facefactor.linalg.arrays import Array
+from facefactor.matching.deep.looks import Looks
 from facefactor.matching.deep.matcher import DeepMatcher
 from facefactor.matching.embedding import Embedding
 from facefactor.matching.method import Model, Roster, Sample, Templates
-from facefactor.networks.sface import SIZE, run_sface
+from facefactor.networks.sface import SIZE
 from facefactor.networks.weights import Weights
 
 
 @dataclass(frozen=True)
 class Deep:
+    """A template is the unit vector of all looks at a face, followed by their quality."""
+
     weights: Weights
     embeddings: Sequence[Embedding] = ()
 
@@ -25,21 +27,18 @@ class Deep:
 
     @property
     def key(self) -> str:
-        return f"deep 1 {self.weights.key}"
+        return f"deep 2 {self.weights.key}"
 
     def embed(self, faces: Sequence[Face]) -> tuple[Array, Array]:
-        """One look at each face: unit float32 vectors (n, 128), and qualities from 0 to 1."""
-        raw = np.zeros((len(faces), SIZE), np.float32)
-        for row, face in zip(raw, faces, strict=True):
-            located = YuNet(self.weights).relocate(face) if face.landmarks is None else face
-            row[:] = run_sface(self.weights, (located or face).aligned())
-        quality = np.clip((np.linalg.norm(raw, axis=1) - 6) / 7, 0, 1)
-        return unit_length(raw), quality
+        """One look at each face: unit float32 vectors (n, 128), and qualities from 0 to 1.
+
+        A quality of 0 means that there is no face to be made out.
+        """
+        return _stacked([Looks(self.weights, face).glance() for face in faces])
 
     def embed_thoroughly(self, faces: Sequence[Face]) -> tuple[Array, Array]:
-        """As `embed`, from two looks at each face. This is the better one for comparing pairs."""
-        (one, quality), (other, _) = self.embed(faces), self.embed([f.mirrored() for f in faces])
-        return unit_length(one + other), quality
+        """As `embed`, from all three looks."""
+        return _stacked([Looks(self.weights, face).study() for face in faces])
 
     def fit(self, sample: Sample) -> Model:
         return {}
@@ -48,4 +47,9 @@ class Deep:
         return Templates(np.column_stack(self.embed_thoroughly(faces)))
 
     def matcher(self, roster: Roster) -> DeepMatcher:
-        return DeepMatcher(self, roster)
+        return DeepMatcher(self.weights, roster, self.embeddings)
+
+
+def _stacked(embedded: Sequence[tuple[Array, float]]) -> tuple[Array, Array]:
+    vectors = np.array([vector for vector, _ in embedded], np.float32).reshape(-1, SIZE)
+    return vectors, np.array([quality for _, quality in embedded], np.float32)
