@@ -11,7 +11,7 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
@@ -174,6 +174,11 @@ def test_a_method_of_your_own(method):
     assert evaluate(FACES, {"it": method}, FOLDS).results[0].fold_rates == pytest.approx(expected)
 
 
+def test_the_shape_reaches_our_estimators_inside_a_union():
+    found = evaluate(FACES, {"a": "2dfa", "b": make_union(FactorAnalysis2D())}, FOLDS)
+    assert guesses(found.results[0]) == guesses(found.results[1])
+
+
 def test_lbph_answers_as_opencv_does():
     gallery, probes = FOLDS[0]
     recogniser = cv2.face.LBPHFaceRecognizer.create()
@@ -320,6 +325,7 @@ def test_a_copy_is_pointed_out_even_if_saved_again():
         (FACES.labels, {"methods": {"it": FLAT[1:]}}, "each of the 48 images"),
         (FACES.labels, {"methods": {"it": lambda a, b: 0}}, r"scores of shape \(40, 8\)"),
         (FACES.labels, {"methods": {"it": FLAT * np.nan}}, "NaN"),
+        (FACES.labels, {"methods": {"it": lambda image: image[0]}}, "features for each of"),
         (FACES.labels, {"methods": [LDA()]}, "a title"),
         (FACES.labels, {"by": "pose"}, "in braces"),
         (FACES.labels, {"methods": []}, "at least one method"),

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
@@ -12,6 +11,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.validation import check_is_fitted
 
 from facefactor.estimators.base import SampleEstimator
+from facefactor.estimators.samples import FlatImages
 from facefactor.linalg.arrays import Array
 
 Transform = Callable[[Array], Array]
@@ -47,7 +47,7 @@ def _fitted(step: Any, X: Array, y: Array) -> Transform:
         model = step if is_fitted(step) else clone(step, safe=False)
         if model is not step:
             model.fit(layout(X), y)
-        return lambda images: _dense(model.transform(layout(images)))
+        return lambda images: _features(model.transform(layout(images)), len(images))
 
     first, *others = layouts(step)
     if not others:
@@ -86,9 +86,12 @@ def as_stack(X: Array) -> Array:
 
 
 def as_table(X: Array) -> Array:
-    return X if X.ndim == 2 else np.reshape(X, (len(X), -1))
+    """The table keeps the images' shape, for any of our estimators inside a `FeatureUnion`."""
+    return X if X.ndim == 2 else FlatImages.of(X)
 
 
-def _dense(X: Any) -> Array:
-    dense: Array = np.asanyarray(X.toarray() if issparse(X) else X)
-    return dense
+def _features(X: Any, count: int) -> Array:
+    features: Array = np.asanyarray(X.toarray() if hasattr(X, "toarray") else X)
+    if features.shape[:1] != (count,):
+        raise ValueError(f"expected features for each of {count} images, got {features.shape}")
+    return features
