@@ -17,7 +17,7 @@ from facefactor.matching.method import Matcher, Ranking, Roster
 Probe: TypeAlias = Source | Found | Sequence[Found]
 """A photo, or some of its faces that were found earlier."""
 
-BEYOND_DOUBT = 1e-6
+BEYOND_DOUBT = 1e-5
 """Under this stranger's chance, a second face in a photo may share a name, as in a mirror."""
 
 
