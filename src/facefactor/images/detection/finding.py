@@ -13,6 +13,7 @@ from facefactor.images.detection.haar import Haar
 from facefactor.images.face import MAX_SIDE, Face
 from facefactor.images.reading import Source, describe
 from facefactor.linalg.arrays import Array
+from facefactor.linalg.threads import no_fork
 
 DOMINANCE = 1.75
 """How many times the main face must outweigh all the others together."""
@@ -43,6 +44,7 @@ def find_faces(source: Source, detector: Detector = HAAR) -> list[Found]:
     return cut_out(photo, detect(photo, detector))
 
 
+@no_fork()
 def main_face(source: Source, detector: Detector = HAAR) -> Found:
     """The face that clearly dominates a photo by size and place. Raises `NoFaceError` otherwise."""
     photo = Photo(source)
@@ -64,11 +66,13 @@ def main_face(source: Source, detector: Detector = HAAR) -> Found:
     return cut_out(photo, [best])[0]
 
 
+@no_fork()
 def detect(photo: Photo, detector: Detector) -> list[Detection]:
     """Where the faces are, largest first, without cutting them out."""
     return sorted(detector.detect(photo), key=lambda one: -_width(one))
 
 
+@no_fork()
 def cut_out(photo: Photo, detections: Sequence[Detection]) -> list[Found]:
     """The crops of faces that were detected in this photo."""
     poses = [one.pose for one in detections if one.pose]
