@@ -1,4 +1,4 @@
-"""`facefactor identify` on a folder of 12-megapixel photos, against OpenCV's usual script."""
+"""Naming everyone in whole photos, against the loops that OpenCV's users write."""
 
 import json
 from pathlib import Path
@@ -6,18 +6,20 @@ from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
-from harness import PROGRAM, compare_commands, data, output, peak_of, show
+from harness import PROGRAM, compare, compare_commands, data, output, show
 
-PEOPLE, PHOTOS = 40, 20
+from facefactor import Gallery
+from facefactor.networks.weights import find_weights
+
+PEOPLE, PHOTOS = 40, 8
 OPENCV = """
 import json, sys, pathlib, cv2
-folder, shrink = pathlib.Path(sys.argv[1]), int(sys.argv[2])
+folder, shrink = pathlib.Path(sys.argv[1]), 4
 cascade = cv2.CascadeClassifier(cv2.data.haarcascades + "haarcascade_frontalface_default.xml")
 model = cv2.face.LBPHFaceRecognizer_create()
 model.read(str(folder.parent / "lbph.yml"))
-flag = cv2.IMREAD_GRAYSCALE if shrink == 1 else cv2.IMREAD_REDUCED_GRAYSCALE_4
 for path in sorted(folder.iterdir()):
-    grey = cv2.imread(str(path), flag)
+    grey = cv2.imread(str(path), cv2.IMREAD_REDUCED_GRAYSCALE_4)
     for x, y, w, h in cascade.detectMultiScale(grey, 1.1, 5, minSize=(96 // shrink,) * 2):
         label, _ = model.predict(cv2.resize(grey[y : y + h, x : x + w], (100, 100)))
         box = [int(v * shrink) for v in (x, y, w, h)]
@@ -73,24 +75,79 @@ def score(lines, truth):
     return f"{len(found)} found, {len(named)} ranked first, {len(answers) - len(found)} other boxes"
 
 
-def run():
-    with TemporaryDirectory() as temporary:
-        root = Path(temporary)
-        truth = build(root)
-        output(PROGRAM, "enroll", root / "people.db", root / "people")
-        ours = "identify", root / "people.db", "--json", root / "photos"
-        thrice = peak_of(*ours, root / "photos", root / "photos")
+class PlainLoop:
+    """YuNet at full size, SFace on each face, and a cosine, on OpenCV's own threads."""
+
+    def __init__(self, enrolled):
+        weights = find_weights()
+        self.detector = cv2.FaceDetectorYN.create(str(weights.detector), "", (320, 320))
+        self.recogniser = cv2.FaceRecognizerSF.create(str(weights.recogniser), "")
+        self.templates = np.array([self.embed(path)[0] for path in enrolled])
+
+    def detect(self, image):
+        self.detector.setInputSize(image.shape[1::-1])
+        faces = self.detector.detect(image)[1]
+        return [] if faces is None else faces
+
+    def embed(self, path):
+        image = cv2.imread(str(path))
+        crops = (self.recogniser.alignCrop(image, face) for face in self.detect(image))
+        vectors = (self.recogniser.feature(crop)[0] for crop in crops)
+        return [vector / np.linalg.norm(vector) for vector in vectors]
+
+    def find_as_many(self, paths, count):
+        """Set the confidence at which these photos show ``count`` faces."""
+        self.detector.setScoreThreshold(0.2)
+        scores = [face[-1] for path in paths for face in self.detect(cv2.imread(str(path)))]
+        self.detector.setScoreThreshold(float(sorted(scores, reverse=True)[:count][-1]) - 1e-6)
+
+    def identify(self, paths):
+        return [(self.templates @ one).max() > 0.363 for path in paths for one in self.embed(path)]
+
+
+def network_races(root):
+    enrolled = sorted((root / "people").iterdir())
+    peer, gallery = PlainLoop(enrolled), Gallery(method="deep")
+    gallery.enroll_many(root / "people")
+    folders = sorted(data("lfw158").iterdir())[:PEOPLE]
+    races = {
+        "LFW photos": ([path for folder in folders for path in sorted(folder.iterdir())[1:4]], 2),
+        "WIDER FACE photos": (sorted(data("wider").glob("*.jpg"))[::7], 1.5),
+        "photos of 12 megapixels": (sorted((root / "photos").iterdir())[:4], 3),
+    }
+    for kind, (paths, goal) in races.items():
+
+        def ours(paths=paths):
+            faces = (face for photo in gallery.identify_many(paths) for face in photo if face.box)
+            return [face.name is not None for face in faces]
 
         def answers(one, other):
-            faces = sum(map(len, truth.values()))
-            return (
-                f"of {faces} faces, {score(one, truth)}; OpenCV {score(other, truth)}. "
-                f"Our peak on three times the photos: {thrice / 1e6:.0f} MB"
-            )
+            return f"{len(one)} faces, {sum(one)} named; OpenCV {len(other)} and {sum(other)}"
 
-        for peer, shrink in ("OpenCV Haar and LBPH", 1), ("the same, decoding at a quarter", 4):
-            work = f"`facefactor identify`, {PHOTOS} photos of 12 megapixels"
-            yield compare_commands(work, ours, {peer: (OPENCV, root / "photos", shrink)}, answers)
+        peer.find_as_many(paths, len(ours()))
+        peers = {"OpenCV's YuNet and SFace": lambda paths=paths: peer.identify(paths)}
+        work = f"`identify_many`, {len(paths)} {kind}"
+        yield compare(work, ours, peers, answers, goal=goal, seconds=2, traced=False)
+
+
+def cascade_race(root, truth):
+    output(PROGRAM, "enroll", root / "people.db", root / "people", "--method", "multiview")
+    ours = "identify", root / "people.db", "--json", root / "photos"
+
+    def answers(one, other):
+        faces = sum(map(len, truth.values()))
+        return f"of {faces} faces, {score(one, truth)}; OpenCV {score(other, truth)}"
+
+    peers = {"OpenCV Haar and LBPH, decoding at a quarter": (OPENCV, root / "photos")}
+    work = f"`facefactor identify` with `multiview`, {PHOTOS} photos of 12 megapixels"
+    return compare_commands(work, ours, peers, answers)
+
+
+def run():
+    with TemporaryDirectory() as temporary:
+        truth = build(root := Path(temporary))
+        yield from network_races(root)
+        yield cascade_race(root, truth)
 
 
 if __name__ == "__main__":

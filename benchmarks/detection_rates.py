@@ -1,63 +1,167 @@
-"""How many faces are found, and how many are imagined: the table in docs/photos.md."""
+"""How many faces are found, and how many are imagined: the tables in docs/detection.md.
+
+python benchmarks/detection_rates.py [wider] [hard] [refusals]
+python benchmarks/detection_rates.py fit     YuNet's ACCEPTED and GAIN, from the other halves
+"""
+
+import csv
+import sys
+from collections import defaultdict
+from contextlib import suppress
 
 import cv2
 import numpy as np
 from harness import data
 from PIL import Image
 
-from facefactor.images.detection import find_faces
-from facefactor.images.face import to_grey
+from facefactor.errors import NoFaceError
+from facefactor.images.detection import Haar, Photo, YuNet, detect, find_faces, main_face, yunet
+from facefactor.images.detection.sightings import look
 from facefactor.images.reading import read_image
+from facefactor.linalg.arrays import unit_length
+from facefactor.networks.sface import run_sface
+from facefactor.networks.weights import find_weights
 
-HAAR = cv2.CascadeClassifier(cv2.data.haarcascades + "haarcascade_frontalface_default.xml")
-DETECTORS = {
-    "facefactor": lambda photo: [found.box for found in find_faces(photo)],
-    "OpenCV's default cascade": lambda photo: HAAR.detectMultiScale(
-        to_grey(photo), 1.1, 5, minSize=(40, 40)
+WEIGHTS = find_weights()
+DETECTORS = {"YuNet": YuNet(WEIGHTS), "Haar": Haar()}
+FALSE_BOXES = 0.15
+COSINE = 0.363
+"""OpenCV's threshold for SFace."""
+
+
+def wider_photos():
+    """Each photo's labels: x, y, width, height, and whether the face is marked invalid."""
+    labels = defaultdict(list)
+    with (data("wider") / "boxes.csv").open(newline="") as file:
+        for name, *numbers in list(csv.reader(file))[1:]:
+            labels[data("wider") / name].append(list(map(int, numbers)))
+    return [(path, np.array(labels[path])) for path in sorted(labels)]
+
+
+def outcome(faces, labels):
+    """The confidence with which each wanted face was found, and that of each false box."""
+    faces = np.array(faces, float).reshape(-1, 1, 5)
+    ends = np.minimum(faces[..., :2] + faces[..., 2:4], labels[:, :2] + labels[:, 2:4])
+    shared = (ends - np.maximum(faces[..., :2], labels[:, :2])).clip(0).prod(axis=2)
+    meets = shared > 0.3 * (faces[..., 2:4].prod(axis=2) + labels[:, 2:4].prod(axis=1) - shared)
+    wanted = (labels[:, 2] >= 32) & (labels[:, 4] == 0)
+    return (meets * faces[..., 4]).max(axis=0, initial=0)[wanted], faces[~meets.any(axis=1), 0, 4]
+
+
+def ours(detector):
+    return lambda path: [(*one.box, one.confidence) for one in detect(Photo(path), detector)]
+
+
+def opencv(path):
+    image = cv2.imread(str(path))
+    network = cv2.FaceDetectorYN.create(str(WEIGHTS.detector), "", image.shape[1::-1], 0.7)
+    faces = network.detect(image)[1]
+    return [] if faces is None else faces[:, [0, 1, 2, 3, 14]]
+
+
+def wider():
+    print("| Found, false boxes a photo | Fitted half | Other half | All |\n|---|--:|--:|--:|")
+    finders = {name: ours(detector) for name, detector in DETECTORS.items()}
+    for name, find in (finders | {"OpenCV's YuNet at a confidence of 0.7": opencv}).items():
+        outcomes = [outcome(find(path), labels) for path, labels in wider_photos()]
+        cells = []
+        for part in outcomes[::2], outcomes[1::2], outcomes:
+            found, false = map(np.concatenate, zip(*part, strict=True))
+            cells.append(f"{np.mean(found > 0):.1%}, {len(false) / len(part):.2f}")
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
+def fit():
+    yunet.ACCEPTED, usual = 0.4, yunet.ACCEPTED
+    photos = wider_photos()[::2]
+    false = np.concatenate([outcome(ours(DETECTORS["YuNet"])(p), b)[1] for p, b in photos])
+    print(f"ACCEPTED just above {np.sort(false)[-int(FALSE_BOXES * len(photos)) - 1]:.3f}")
+    yunet.ACCEPTED = usual
+
+    tilts, leans = np.array([-20, -10, 10, 20]), []
+    for folder in sorted(data("lfw158").iterdir())[:79]:
+        pixels = read_image(min(folder.iterdir()))
+        pose = detect(Photo(pixels), DETECTORS["YuNet"])[0].pose
+        faces = look(WEIGHTS, pixels, [pose.turned(-tilt) for tilt in tilts])
+        leans += [[face.lean for face in faces]] if all(faces) else []
+    print(f"GAIN at most {1 / np.polyfit(tilts, np.mean(leans, axis=0), 1)[0]:.2f}")
+
+
+def on(size, image, corner):
+    canvas = Image.new("RGB", size, "grey")
+    canvas.paste(image, corner)
+    return canvas
+
+
+def small(image):
+    """LFW's faces are about 93 pixels wide."""
+    return image.resize((135, 135))
+
+
+def dimmed(image, share):
+    return image.point(lambda value: value * share)
+
+
+HARD = {
+    "As they are": lambda im, i: im,
+    "Tilted by 20°": lambda im, i: im.rotate(20 * (-1) ** i, Image.Resampling.BILINEAR),
+    "At any tilt": lambda im, i: im.rotate(37 * i, Image.Resampling.BILINEAR),
+    "Sideways or upside down": lambda im, i: im.rotate(90 * (1 + i % 3)),
+    "50 pixels wide in 12 megapixels": lambda im, i: on((4000, 3000), small(im), (47 * i, 35 * i)),
+    "50 pixels wide in a panorama": lambda im, i: on((9000, 600), small(im), (111 * i, 5 * i)),
+    "Overflowing the frame": lambda im, i: im.crop((78, 78, 172, 172)).resize((800, 800)),
+    "Cut by an edge": lambda im, i: on(
+        (640, 480), im, [(200, -90), (-100, 100), (200, 320), (490, 100)][i % 4]
+    ),
+    "At an eighth of the brightness": lambda im, i: dimmed(im, 1 / 8),
+    "Dim and small before a bright wall": lambda im, i: on(
+        (640, 480), dimmed(small(im), 1 / 5), (6 * i, 4 * i)
     ),
 }
 
 
-def tilted(photo, i):
-    return np.asarray(Image.fromarray(photo).rotate(20 * (-1) ** i, Image.Resampling.BILINEAR))
+def vectors(faces):
+    return unit_length(np.array([run_sface(WEIGHTS, found.face.aligned()) for found in faces]))
 
 
-def in_a_frame(photo, i):
-    """Half size, in the corner of a wider picture, where no portrait's subject would be."""
-    small = cv2.resize(to_grey(photo), (125, 125), interpolation=cv2.INTER_AREA)
-    return np.pad(small, ((0, 115), (0, 195)), constant_values=200)
+def hard():
+    """A face counts if one plain look by SFace matches it with its person's first photo."""
+    print(f"| | {' | '.join(DETECTORS)} |\n|---|--:|--:|")
+    people = [sorted(folder.iterdir())[:2] for folder in sorted(data("lfw158").iterdir())[79:]]
+    enrolled = vectors(main_face(first, DETECTORS["YuNet"]) for first, _ in people)
+    for title, change in HARD.items():
+        named = np.zeros(len(DETECTORS))
+        for i, (_, path) in enumerate(people):
+            with Image.open(path) as image:
+                photo = read_image(change(image, i))
+            for k, detector in enumerate(DETECTORS.values()):
+                faces = find_faces(photo, detector)
+                named[k] += bool(faces) and (vectors(faces) @ enrolled[i]).max() > COSINE
+        print(f"| {title} | {' | '.join(f'{n / len(people):.0%}' for n in named)} |", flush=True)
 
 
-CHANGES = {
-    "as they are": (lambda photo, i: photo, 125),
-    "tilted by a further 20°": (tilted, 125),
-    "at an eighth of the brightness": (lambda photo, i: photo // 8, 125),
-    "55 pixels wide, off centre": (in_a_frame, 62),
-    "55 pixels wide, off centre, tilted": (lambda photo, i: in_a_frame(tilted(photo, i), i), 62),
-    "55 pixels wide, off centre, dim before a bright wall": (
-        lambda photo, i: in_a_frame(photo // 5, i),
-        62,
-    ),
-}
+def enrols_badly(photo, detector, upside_down):
+    with suppress(NoFaceError):
+        marks = main_face(photo, detector).landmarks
+        return not upside_down or marks is None or marks[0, 1] < marks[4, 1]
+    return False
 
 
-def at(middle, boxes):
-    return any(
-        abs(complex(x + w / 2 - middle, y + h / 2 - middle)) < 0.3 * middle < 0.55 * w
-        for x, y, w, h in boxes
-    )
-
-
-def row(title, photos, judge):
-    shares = (np.mean([judge(find(photo)) for photo in photos]) for find in DETECTORS.values())
-    print(f"| {title} | {' | '.join(f'{share:.1%}' for share in shares)} |", flush=True)
+def refusals():
+    print(f"| Taken for enrolment | {' | '.join(DETECTORS)} |\n|---|--:|--:|")
+    faces = [read_image(path) for path in sorted(data("lfw-strangers").iterdir())[1::2]]
+    objects = [path for k in range(2, 21, 2) for path in data("coil20").glob(f"obj{k}__*.png")]
+    for title, photos, upside_down in (
+        ("LFW photos", faces, False),
+        ("The same upside down, and not turned upright", [f[::-1, ::-1] for f in faces], True),
+        ("Pictures of objects", objects, False),
+    ):
+        taken = (sum(enrols_badly(p, d, upside_down) for p in photos) for d in DETECTORS.values())
+        print(f"| {title}, of {len(photos)} | {' | '.join(map(str, taken))} |", flush=True)
 
 
 if __name__ == "__main__":
-    print(f"| | {' | '.join(DETECTORS)} |\n|---|--:|--:|")
-    faces = [read_image(path) for path in sorted(data("lfw-strangers").rglob("*.jpg"))]
-    for title, (change, middle) in CHANGES.items():
-        changed = [change(photo, i) for i, photo in enumerate(faces)]
-        row(f"Faces found, {title}", changed, lambda boxes, middle=middle: at(middle, boxes))
-    objects = [read_image(path) for path in sorted(data("coil20").glob("*.png"))]
-    row("Pictures of objects with a false face", objects, lambda boxes: len(boxes) > 0)
+    parts = {part.__name__: part for part in (wider, hard, refusals, fit)}
+    for name in sys.argv[1:] or ["wider", "hard", "refusals"]:
+        parts[name]()
+        print()

@@ -4,6 +4,7 @@ import hashlib
 import os
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TypeAlias
 
@@ -48,23 +49,22 @@ class Weights:
 
     @property
     def detector(self) -> Path:
-        return self._path(YUNET)
+        return _local_path(self, YUNET)
 
     @property
     def recogniser(self) -> Path:
-        return self._path(SFACE)
+        return _local_path(self, SFACE)
 
     @property
     def key(self) -> str:
         """Changes with the weights, so that templates from different weights never meet."""
         return "-".join(file.sha256[:16] for file in FILES)
 
-    def _path(self, file: Published) -> Path:
-        path = self.folder / file.name
-        return path if os.access(path, os.R_OK) else self._local_folder() / file.name
 
-    def _local_folder(self) -> Path:
-        return find_weights(download=self.download).folder
+@cache
+def _local_path(weights: Weights, file: Published) -> Path:
+    here = os.access(weights.folder / file.name, os.R_OK)
+    return (weights if here else find_weights(download=weights.download)).folder / file.name
 
 
 def find_weights(

@@ -7,7 +7,10 @@ looked at turned, and every face is turned until its landmarks come out level.
 The confidences here are compared by `benchmarks/detection_rates.py fit`.
 """
 
+from cmath import rect
+from collections.abc import Sequence
 from dataclasses import replace
+from math import radians
 
 from facefactor.images.detection.sightings import QUICK, WIDE, Sighting, look
 from facefactor.images.pose import Pose
@@ -26,29 +29,40 @@ SCAN_SHARE = 0.65
 """The scan's weight in the confidence of a doubtful face. The rest goes to a wide look."""
 GAIN = 2.6
 """A head's tilt is this many times the lean of its landmarks."""
-LEVEL = 6
-"""Degrees of tilt that are not worth another look."""
+LEVEL = 10
+"""Degrees of tilt that are put right without another look."""
 CORRECTIONS = 3
+ALL_TURNS = 45, 90, 135, 180, 225, 270, 315
+FEW_TURNS = 45, 180, 315
+"""Degrees at which to look again: at any face, and in a photo that is known to be upright."""
 
 
-def judge(weights: Weights, pixels: Array, place: Sighting) -> Sighting:
-    """The best account of a place that a scan proposed, however low its confidence."""
-    face = settle(weights, pixels, place.square)
+def judge(
+    weights: Weights, pixels: Array, place: Sighting, turns: Sequence[int], least: float
+) -> Sighting | None:
+    """The face at a place that a scan proposed, if it reaches the confidence ``least``."""
+    face = settle(weights, pixels, place.square, turns)
     if face and face.confidence >= GOOD:
         return face
+    if least >= GOOD:
+        return None
     [wide] = look(weights, pixels, [place.square], WIDE)
     confidence = SCAN_SHARE * place.confidence + (1 - SCAN_SHARE) * (wide.confidence if wide else 0)
+    if confidence < least:
+        return None
     # In a crowd a doubtful look drifts towards a neighbour, so the scan's box stands.
     return replace(place, points=(face or place).points, confidence=min(confidence, GOOD - 0.01))
 
 
-def settle(weights: Weights, pixels: Array, square: Pose) -> Sighting | None:
-    """The face in about this square, at whatever tilt."""
+def settle(
+    weights: Weights, pixels: Array, square: Pose, turns: Sequence[int] = ALL_TURNS
+) -> Sighting | None:
+    """The face in about this square, as it stands or after one of the turns."""
     face = _levelled(weights, pixels, square)
-    if face and face.confidence >= CLEAR:
+    if face and face.confidence >= (CLEAR if turns == ALL_TURNS else GOOD):
         return face
-    turns = [(face.square if face else square).turned(degrees) for degrees in range(45, 360, 45)]
-    seen = filter(None, look(weights, pixels, turns, QUICK))
+    squares = [(face.square if face else square).turned(degrees) for degrees in turns]
+    seen = filter(None, look(weights, pixels, squares, QUICK))
     best = max(seen, key=lambda one: one.confidence, default=None)
     if best and best.confidence >= PROMISING:
         turned = _levelled(weights, pixels, best.square)
@@ -62,9 +76,11 @@ def _levelled(weights: Weights, pixels: Array, square: Pose) -> Sighting | None:
     if face is None or face.confidence < USABLE:
         return None
     for _ in range(CORRECTIONS):
-        if abs(tilt := GAIN * face.lean) < LEVEL:
-            break
-        [again] = look(weights, pixels, [face.square.turned(tilt)])
+        lean = face.lean
+        if abs(GAIN * lean) < LEVEL:
+            turn = rect(1, radians((GAIN - 1) * lean))
+            return face.moved(turn, (1 - turn) * face.square.centre)
+        [again] = look(weights, pixels, [face.square.turned(GAIN * lean)])
         if again is None or again.confidence < face.confidence - 0.02:
             break
         face = again

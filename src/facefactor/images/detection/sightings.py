@@ -11,7 +11,6 @@ import cv2
 import numpy as np
 
 from facefactor.images.alignment import as_landmarks, fit_pose
-from facefactor.images.face import resize
 from facefactor.images.pose import Pose
 from facefactor.linalg.arrays import Array
 from facefactor.networks.weights import Weights
@@ -79,7 +78,7 @@ def scan(weights: Weights, image: Array) -> list[Sighting]:
         rows, cols = level.shape[:2]
         if min(rows, cols) < (TOP if max(rows, cols) <= TILE else OVERLAP):
             return distinct(faces)
-        level = resize(level, (round(rows / STEP), round(cols / STEP)))
+        level = scaled(level, round(max(rows, cols) / STEP))
 
 
 def look(
@@ -101,6 +100,15 @@ def look(
         face = _vote(seen, cells) if len(cells) else None
         found.append(face and face.moved(step, square.centre - step * middle))
     return found
+
+
+def scaled(image: Array, longest: int) -> Array:
+    """As `face.fit`, but several times as fast: OpenCV averages quickly only when it halves."""
+    scale = longest / max(image.shape[:2])
+    size = [max(1, round(side * scale)) for side in image.shape[1::-1]]
+    while max(image.shape[:2]) >= 2 * longest and min(image.shape[:2]) > 1:
+        image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return image if list(image.shape[1::-1]) == size else cv2.resize(image, size)
 
 
 def distinct(faces: Sequence[Sighting], nested: float = 1) -> list[Sighting]:

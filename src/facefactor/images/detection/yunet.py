@@ -18,9 +18,9 @@ from facefactor.images.detection.base import (
     check_min_face,
     square_of,
 )
-from facefactor.images.detection.judging import CLEAR, GOOD, judge, settle
-from facefactor.images.detection.sightings import Sighting, distinct, scan
-from facefactor.images.face import Face, fit
+from facefactor.images.detection.judging import ALL_TURNS, CLEAR, FEW_TURNS, GOOD, judge, settle
+from facefactor.images.detection.sightings import Sighting, distinct, scaled, scan
+from facefactor.images.face import Face
 from facefactor.linalg.arrays import Array
 from facefactor.networks.weights import Weights
 
@@ -32,8 +32,8 @@ ACCEPTED = 0.5
 """The least confidence of a face that is reported, from `benchmarks/detection_rates.py fit`."""
 SURE = 0.8
 """The least confidence of a face that is enrolled."""
-RESCAN_SIDE = 640
-GLANCE_SIDE = 96
+FINE_SIDE, RESCAN_SIDE, GLANCE_SIDE = 2048, 640, 96
+"""The longest side of a crowd's scan, of a scan of a photo that seems empty, and of a glance."""
 LIFT = (255 * np.linspace(0, 1, 256) ** 0.5).astype(np.uint8)
 
 
@@ -82,7 +82,7 @@ class YuNet:
     def detect_small(self, photo: Photo, widest: float) -> list[Detection]:
         pixels, _ = photo.read(GLANCE_SIDE)
         scale = GLANCE_SIDE / max(photo.shape)
-        for face in scan(self.weights, _lifted(fit(pixels, GLANCE_SIDE))):
+        for face in scan(self.weights, _lifted(scaled(pixels, GLANCE_SIDE))):
             if face.square.width > widest * scale and face.confidence >= ACCEPTED:
                 return []
         return [one for one in self.detect(photo) if one.confidence >= GOOD]
@@ -101,8 +101,9 @@ class YuNet:
         """Scan the photo turned by so many right angles, and a crowd once more in finer detail."""
         side = max(photo.shape)
         places = self._scan(photo, ceil(side * COARSE / smallest), smallest, quarters)
-        if sum(place.width < 4 * smallest for place in places) >= CROWD:
-            places = self._scan(photo, ceil(side * FINE / smallest), smallest, quarters)
+        small = [one for one in places if one.width < 4 * smallest and one.confidence >= ACCEPTED]
+        if len(small) >= CROWD and (finer := ceil(side * FINE / smallest)) <= FINE_SIDE:
+            places = self._scan(photo, finer, smallest, quarters)
         return self._judge(photo, places, known or [], ACCEPTED)
 
     def _rescan(
@@ -118,7 +119,7 @@ class YuNet:
     def _scan(
         self, photo: Photo, side: int, smallest: float, quarters: int, lift: bool = False
     ) -> list[Sighting]:
-        image = np.rot90(fit(photo.read(side)[0], side), quarters)
+        image = np.rot90(scaled(photo.read(side)[0], side), quarters)
         if lift or image[::8, ::8].mean() < 40:
             image = _lifted(image)
         factor = max(photo.shape) / side * 1j**quarters
@@ -133,9 +134,14 @@ class YuNet:
         """The faces among the places, each looked at in the detail that is already decoded."""
         pixels, scale = photo.read(1)
         taken = [face.square for face in known if face.confidence >= GOOD]
-        new = (place for place in places if not any(map(place.square.overlaps, taken)))
-        faces = (judge(self.weights, pixels, place.moved(scale)) for place in new)
-        return [face.moved(1 / scale) for face in faces if face.confidence >= least]
+        faces: list[Sighting] = []
+        for place in places:
+            if not any(map(place.square.overlaps, taken)):
+                upright = any(face.confidence >= CLEAR and not _quarters(face) for face in faces)
+                turns = FEW_TURNS if upright or self.upright else ALL_TURNS
+                if face := judge(self.weights, pixels, place.moved(scale), turns, least):
+                    faces.append(face.moved(1 / scale))
+        return faces
 
 
 def _lifted(image: Array) -> Array:
