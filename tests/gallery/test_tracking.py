@@ -91,8 +91,7 @@ def test_one_answer_for_each_appearance(request, people, clip, method):
     if method == "deep":
         request.getfixturevalue("models")
     answers = enrolled(people, method).identify(clip)
-    assert spans(answers)[:2] == STORY[:2]
-    assert (answers[2].start, answers[2].end) == STORY[2][1:]
+    assert spans(answers) == STORY
     for answer, left in zip(answers, (20, 40, 20), strict=True):
         assert answer.start <= answer.time <= answer.end
         middle = left + 46 + 2 * RATE * (answer.time - answer.start)

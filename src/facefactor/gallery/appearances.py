@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import chain
+from typing import cast
 
 import numpy as np
 
@@ -15,13 +16,16 @@ from facefactor.gallery.results import Identification
 from facefactor.gallery.state import State
 from facefactor.images.sources import Source, path_of
 from facefactor.images.video import frame_count, read_video
+from facefactor.linalg.arrays import Array
 from facefactor.linalg.threads import one_blas_thread
-from facefactor.matching.deep import DeepMatcher
+from facefactor.matching.deep import Deep, DeepMatcher
 from facefactor.matching.method import Ranking
-from facefactor.matching.tracklets import fuse_rankings
+from facefactor.matching.tracklets import fuse_rankings, fuse_vectors
 
 RANKED = 5
 """How many of its best views are ranked, where their vectors cannot be fused."""
+UNSURE, STUDIED = (1e-3, 0.1), 3
+"""Between these stranger's chances, so many of the best views get the network's further looks."""
 
 
 def identify_video(state: State, video: Source, question: Question) -> list[Identification]:
@@ -56,12 +60,20 @@ def _rank(
     if (matcher := identifier.matcher) is None:
         return None
     people, method = len(identifier.names), identifier.recogniser.method
+    faces = [view.found.face for view in tracklet.views]
     # The caller's own views need the faces, and so does a method that changed during the video.
-    if isinstance(matcher, DeepMatcher) and observer.method == method.key and not method.embeddings:
-        vector, quality = tracklet.fused()
-        return matcher.rank_vectors(vector[None], np.array([quality]), min(top, people))[0]
-    faces = [view.found.face for view in tracklet.views[:RANKED]]
-    return fuse_rankings(matcher.rank(faces, min(max(top, 10), people)), top)
+    if not (isinstance(method, Deep) and observer.method == method.key and not method.embeddings):
+        return fuse_rankings(matcher.rank(faces[:RANKED], min(max(top, 10), people)), top)
+
+    def fused(vectors: Array) -> Ranking:
+        vector, quality = fuse_vectors(vectors, tracklet.qualities)
+        return cast(DeepMatcher, matcher).rank_vectors(vector[None], np.array([quality]), top)[0]
+
+    ranking = fused(vectors := tracklet.vectors)
+    if UNSURE[0] < ranking.stranger_chance < UNSURE[1]:
+        vectors[:STUDIED] = method.embed_thoroughly(faces[:STUDIED])[0]
+        return fused(vectors)
+    return ranking
 
 
 def _joined(answers: Iterable[Identification]) -> list[Identification]:

@@ -36,8 +36,6 @@ PATIENCE = 0.7
 """Seconds for which a face may be out of sight and then continue its tracklet."""
 BEST = 12
 """How many views of a face are kept."""
-CLEAR = 0.6
-"""Below this quality, a view may be as unlike its own face as it is poor."""
 POOR, SURE = 0.2, 0.8
 """The quality under which a view is poor, and the confidence from which it is surely a face."""
 AHEAD_FRAMES, AHEAD_PIXELS = 48, 60_000_000
@@ -110,10 +108,17 @@ class Tracklet:
         fleeting = self.last.found.confidence < SURE or self.end - self.start < INTERVAL / 3
         return self.count == 1 and self.last.quality < POOR and fleeting
 
+    @property
+    def vectors(self) -> Array:
+        return np.array([view.vector for view in self.views])
+
+    @property
+    def qualities(self) -> Array:
+        return np.array([view.quality for view in self.views], np.float32)
+
     def fused(self) -> tuple[Array, float]:
         """The mean vector of the best views, and their quality."""
-        vectors = np.array([view.vector for view in self.views])
-        return fuse_vectors(vectors, np.array([view.quality for view in self.views], np.float32))
+        return fuse_vectors(self.vectors, self.qualities)
 
     def box(self, shape: tuple[int, int]) -> Box:
         """Where the face is now, if it is in sight."""
@@ -139,9 +144,10 @@ class Tracklet:
         usual, latest = float(vector @ view.vector), float(self.last.vector @ view.vector)
         if self.motion and self.motion.pose.overlaps(view.pose):
             # The best views are the judge here, as a dissolve is like its last step at every step.
-            clarity = min(quality, view.quality, CLEAR) / CLEAR
-            return 1.5 + max(usual, latest) if usual >= likeness.apart * clarity else 0
-        return 1 + usual if usual >= likeness.same and view.quality > 0 else 0
+            return (
+                0 if likeness.is_other(usual, quality, view.quality) else 1.5 + max(usual, latest)
+            )
+        return 1 + usual if likeness.is_same(usual, quality, view.quality) else 0
 
     def _keep(self, views: list[View]) -> None:
         self.views = sorted(self.views + views, key=lambda view: -view.quality)[:BEST]
@@ -205,7 +211,7 @@ class Follower:
         for later, earlier in product(self.visible, self.tracklets):
             if earlier in self.tracklets and not earlier.motion and earlier.end < later.start:
                 (vector, quality), (other, other_quality) = later.fused(), earlier.fused()
-                if vector @ other >= self._likeness.same and min(quality, other_quality) > 0:
+                if self._likeness.is_same(float(vector @ other), quality, other_quality):
                     later.absorb(earlier)
                     self.tracklets.remove(earlier)
 

@@ -88,7 +88,7 @@ class Tracker:
         self._shown = {t: self._shown[t] for t in self._follower.tracklets if t in self._shown}
 
     def _name(self, tracklet: Tracklet, identifier: Identifier) -> Identification:
-        quality = sum(view.quality for view in tracklet.views)
+        quality = float(tracklet.qualities.sum())
         shown = self._shown.get(tracklet)
         if shown and shown.identifier is identifier and quality <= BETTER * shown.quality:
             return shown.answer

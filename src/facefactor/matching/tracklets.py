@@ -18,6 +18,8 @@ QUALITY_STEP = 0.12
 """A view that is better by this much weighs e times as much. Blurred views are all wrong in the
 same way, so they must not outvote a sharp one. ``benchmarks/accuracy_video.py --tuning`` checks
 this and the cosines below."""
+CLEAR = 0.6
+"""The quality from which a view is clear."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,16 @@ class Likeness:
             np.interp(strangers, (0.15, 0.7), ends) for ends in ((0.3, 0.8), (0.45, 0.9))
         )
         return cls(embed, float(apart), float(same))
+
+    def is_other(self, cosine: float, quality: float, other_quality: float) -> bool:
+        """A poor view may be as unlike its own face as it is poor."""
+        return cosine < self.apart * min(quality, other_quality, CLEAR) / CLEAR
+
+    def is_same(self, cosine: float, quality: float, other_quality: float) -> bool:
+        """Two poor views are alike whoever they show, so more is asked of them."""
+        poverty = (1 - quality) * (1 - other_quality)
+        enough = self.same + (1 - self.same) * poverty / 2
+        return quality * other_quality > 0 and cosine >= enough
 
 
 def mean_stranger_cosine(vectors: Array, people: Array, sample: int = 200) -> float:
