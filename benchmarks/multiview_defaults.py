@@ -40,7 +40,7 @@ def joined(split):
 
 
 def shared_space(kind, split, protocol):
-    """Rank-1 by default (for CCA, without and with labels), and at every ridge and rank."""
+    """The default's rank-1, and that of every ridge and rank."""
     sizes, X = joined(split)
 
     def scores(model):
@@ -48,14 +48,13 @@ def shared_space(kind, split, protocol):
         return [[model.transform_view(x, v) for v, x in enumerate(side)] for side in sides]
 
     labels = split.labels if kind is ff.MultiviewLDA else None
-    given = [split.labels] if kind is ff.MultiviewLDA else [None, split.labels]
-    defaults, grid = [protocol(split, *scores(kind(**sizes).fit(X, y))) for y in given], []
+    default, grid = protocol(split, *scores(kind(**sizes).fit(X, labels))), []
     rank = min(64, *(ff.PCA().fit(view).n_components_ for view in split.train))
     for ridge in RIDGES:
         model = kind(rank if labels is None else None, ridge=ridge, **sizes)
         sides = scores(model.fit(X, labels))
         grid += [protocol(split, *([x[:, :k] for x in side] for side in sides)) for k in RANKS]
-    return defaults, grid
+    return default, grid
 
 
 def proximal(split):
@@ -66,7 +65,7 @@ def proximal(split):
         return 100 * model.score(np.hstack(split.test), split.truth)
 
     settings = [*product([0.1, 1, 10], [1, 10], [0.1, 3]), (10, 0, 3)]
-    return [accuracy()], [accuracy(ridge=r, shrinkage=s, agreement=a) for r, s, a in settings]
+    return accuracy(), [accuracy(ridge=r, shrinkage=s, agreement=a) for r, s, a in settings]
 
 
 def plain(split, protocol):
@@ -86,8 +85,7 @@ def plain(split, protocol):
 
 def cell(results):
     defaults, grids = zip(*results, strict=True)
-    rates = " / ".join(f"{rate:.1f}" for rate in np.mean(defaults, axis=0))
-    return f"{rates} ({np.mean(grids, axis=0).max():.1f})"
+    return f"{np.mean(defaults):.1f} ({np.mean(grids, axis=0).max():.1f})"
 
 
 def report(name, splits, protocol):

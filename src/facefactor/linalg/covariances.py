@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
+from scipy.linalg import lapack
 
 from facefactor.linalg.arrays import Array, reciprocal, runs
 from facefactor.linalg.eigen import eigenpairs, noise_level
+from facefactor.linalg.parallel import one_blas_thread
 from facefactor.linalg.scatter import Spectrum, table_moments
 from facefactor.linalg.span import Span, offset_noise
 
@@ -27,31 +29,37 @@ def measure_views(
     """The spans and `cross_covariances` of views that lie side by side in a table.
 
     With more samples than features, one scatter matrix holds them all, at half the cost of the
-    scores. ``unitless`` then takes the axes of standardised features, so that a feature in small
-    units does not pass for rounding; that suits only methods that no change of units affects.
+    scores. ``unitless`` then allows any white axes in place of principal ones, which suits only
+    methods that no change of units affects, such as CCA without a ridge.
     """
-    parts = runs(sizes)
-    if len(table) < table.shape[1]:
+    parts, n = runs(sizes), len(table)
+    if n < table.shape[1]:
         spans = [Span.of(table[:, part]) for part in parts]
         return spans, cross_covariances(spans)
-    whole = table_moments(table)
-    mean, scatter = whole.mean[0], whole.scatter
-    scale = np.ones(len(mean))
-    if unitless:
-        varies = scatter.diagonal() > len(table) * mean**2 * offset_noise(table)
-        scale = reciprocal(np.sqrt(scatter.diagonal())) * varies
-
-    def span(part: slice) -> Span:
-        own = scatter[part, part] * np.outer(scale[part], scale[part])
-        values, vectors = eigenpairs(own, noise_level(len(own), own.dtype))
-        found = Spectrum(mean[part], own.trace(), values, vectors * scale[part, None])
-        return Span.within(table[:, part], found)
-
-    spans = [span(part) for part in parts]
+    whole, axes = table_moments(table), _white_axes if unitless else _principal_axes
+    spans = [axes(table[:, p], whole.mean[0, p], whole.scatter[p, p]) for p in parts]
+    covariance = whole.scatter / (n - 1)
     return spans, {
-        (i, j): spans[i].vectors.T
-        @ scatter[parts[i], parts[j]]
-        @ spans[j].vectors
-        / (len(table) - 1)
+        (i, j): spans[i].vectors.T @ covariance[parts[i], parts[j]] @ spans[j].vectors
         for i, j in combinations(range(len(spans)), 2)
     }
+
+
+def _principal_axes(view: Array, mean: Array, scatter: Array) -> Span:
+    pairs = eigenpairs(scatter, noise_level(len(scatter), scatter.dtype))
+    return Span.within(view, Spectrum(mean, scatter.trace(), *pairs))
+
+
+def _white_axes(view: Array, mean: Array, scatter: Array) -> Span:
+    """By a Cholesky factor, which is quicker and takes no feature in small units for rounding."""
+    covariance = scatter / (len(view) - 1)
+    variances = covariance.diagonal()
+    noise = noise_level(len(mean), scatter.dtype) * variances + offset_noise(view) * mean**2
+    scale = reciprocal(np.sqrt(noise)) * (variances > noise)
+    with one_blas_thread():  # SciPy's threads would fight NumPy's, which are still spinning.
+        # Pivoting leaves out each feature that adds no more than its own rounding to the others.
+        root, order, rank, _ = lapack.dpstrf(covariance * np.outer(scale, scale), tol=1)
+        axes = np.zeros((len(mean), rank))
+        if rank:
+            axes[order[:rank] - 1] = np.triu(lapack.dtrtri(root[:rank, :rank])[0])
+    return Span(view, mean, np.ones(rank), rank, axes * scale[:, None])

@@ -48,8 +48,9 @@ def test_errors_say_what_was_expected(classes):
         ff.MultiviewCCA(view_sizes=[12, 12]).fit(X)
     with pytest.raises(ValueError, match="2 or more views"):
         ff.MultiviewCCA().fit(X[:, :1])
-    with pytest.raises(ValueError, match="view 1 to vary"):
-        ff.MultiviewCCA().fit(X * [[1], [0], [1]])
+    for ridge in None, 0:
+        with pytest.raises(ValueError, match="view 1 to vary"):
+            ff.MultiviewCCA(ridge=ridge).fit(X * [[1], [0], [1]])
     model = ff.MultiviewCCA().fit(X.reshape(300, 3, 2, 4))
     with pytest.raises(ValueError, match=r"shape \(3, 2, 4\)"):
         model.transform(X.reshape(300, 3, 4, 2))

@@ -88,23 +88,19 @@ class MultiviewCCA(_SharedSpace):
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Learn from samples that have every view.
 
-        Labels only guide the choice of ridge. Without them, cross-validation holds out runs of
-        samples, so keep each person's samples together.
+        Cross-validation holds out runs of samples, so keep each person's samples together.
         """
         table = self._joined(X, reset=True)
         spans, crossed = measure_views(table, self.view_sizes_, unitless=self.ridge == 0)
         rank = lowest_rank([len(span.variances) for span in spans])
         if self.n_components is not None:
             check_count("n_components", self.n_components, rank, "the lowest rank of a view")
-        codes = np.arange(len(table))
-        if self.ridge is None and y is not None and np.asarray(y).shape == codes.shape:
-            codes = np.unique(np.asarray(y, str), return_inverse=True)[1]
 
         def learn(known: list[Span], _: Array) -> Callable[[float], list[Array]]:
             between = cross_covariances(known)
             return lambda ridge: self._solve(known, between, ridge)[1]
 
-        self.ridge_, _ = self._choose(spans, codes, learn)
+        self.ridge_, _ = self._choose(spans, np.arange(len(table)), learn)
         self.correlations_, components = self._solve(spans, crossed, self.ridge_)
         return self._keep(spans, components)
 
