@@ -8,9 +8,9 @@ from scipy.linalg import lapack
 
 from facefactor.linalg.arrays import Array, reciprocal, runs
 from facefactor.linalg.eigen import eigenpairs, noise_level
-from facefactor.linalg.parallel import one_blas_thread
 from facefactor.linalg.scatter import Spectrum, table_moments
 from facefactor.linalg.span import Span, offset_noise
+from facefactor.linalg.threads import one_blas_thread
 
 Crossed = dict[tuple[int, int], Array]
 """For views i < j, the covariances (rᵢ, rⱼ) between their scores."""

@@ -19,7 +19,7 @@ FOLDS = 5
 PROBES = 400
 """So many held-out samples are enough, so a large set needs only one of its folds."""
 KNOWN_CLASSES = 0.25
-"""The weight of folds whose classes were learnt, which flatter a small ridge."""
+"""The least weight of folds whose classes were learnt, which flatter a small ridge."""
 MARGIN = 1.2
 """Folds have fewer samples, and so favour fewer directions. Dropping any must win by so much."""
 
@@ -87,7 +87,9 @@ def _folds(codes: Array) -> Iterator[tuple[float, Array, Array]]:
     if classes >= 2 * FOLDS:
         schemes.append((1.0, codes * FOLDS // classes))
     if n >= 2 * FOLDS and n > classes:
-        schemes.append((KNOWN_CLASSES, np.argsort(np.argsort(codes, kind="stable")) % FOLDS))
+        # A few large classes, such as digits, are all the classes there will be, unlike people.
+        weight = max(KNOWN_CLASSES, (n / classes**2) ** 2)
+        schemes.append((weight, np.argsort(np.argsort(codes, kind="stable")) % FOLDS))
     for weight, folds in schemes:
         for fold in range(min(FOLDS, -(-FOLDS * PROBES // n))):
             held_out = _at_most(PROBES, np.flatnonzero(folds == fold))

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.linalg import block_diag, eigh, subspace_angles
+from sklearn.datasets import load_digits
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import cross_val_score
@@ -108,6 +109,19 @@ def test_defaults_match_new_people_nearly_as_well_as_any_setting(kind, causes):
     best = max(matched(kind(k, ridge=r)) for k in (2, 4, 20, 39) for r in (0.1, 1, 10, 100))
     assert matched(kind()) > best - 0.1
     assert matched(kind()) > matched(kind(2, ridge=1)) + 0.15
+
+
+def test_a_few_large_classes_get_a_ridge_that_suits_those_classes():
+    digits = load_digits()
+    X, y = digits.data.reshape(-1, 2, 32), digits.target
+
+    def matched(model):
+        tops = model.fit(X[:400], y[:400]).transform_view(X[:400, 0], 0)
+        return NearestNeighbor().fit(tops, y[:400]).score(model.transform_view(X[:, 1], 1), y)
+
+    assert (
+        matched(MultiviewLDA()) > max(matched(MultiviewLDA(ridge=r)) for r in (0.1, 3, 99)) - 0.03
+    )
 
 
 def test_by_default_cca_weights_components_by_squared_correlation():
