@@ -23,6 +23,13 @@ from .estimators.preprocessing import SVDPerturbation as SVDPerturbation
 from .estimators.robust_pca import RobustPCA as RobustPCA
 from .estimators.two_dimensional import PCA2D as PCA2D
 from .estimators.two_dimensional import FactorAnalysis2D as FactorAnalysis2D
+from .gallery.collection.collection import Collection as Collection
+from .gallery.collection.results import Change as Change
+from .gallery.collection.results import Faces as Faces
+from .gallery.collection.results import Scan as Scan
+from .gallery.collection.results import ScannedFace as ScannedFace
+from .gallery.collection.results import Sidecars as Sidecars
+from .gallery.collection.results import Summary as Summary
 from .gallery.gallery import Gallery as Gallery
 from .gallery.results import Candidate as Candidate
 from .gallery.results import Comparison as Comparison

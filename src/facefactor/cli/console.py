@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import click
 
-from facefactor.errors import FaceFactorError
+from facefactor.errors import FaceFactorError, NotEnrolledError
 from facefactor.text import printable
 
 T = TypeVar("T")
@@ -71,6 +71,16 @@ def reporting_errors() -> Iterator[None]:
     except (FaceFactorError, OSError) as error:
         note(f"Error: {error}")
         sys.exit(2)
+
+
+@contextmanager
+def reporting_unknown() -> Iterator[None]:
+    """A name or ID that is not there is a failed input, not an unusable gallery."""
+    try:
+        yield
+    except NotEnrolledError as error:
+        note(error)
+        sys.exit(1)
 
 
 def counted(count: int, one: str, many: str | None = None) -> str:

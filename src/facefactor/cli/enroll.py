@@ -9,7 +9,14 @@ import click
 
 import facefactor
 from facefactor.cli import options
-from facefactor.cli.console import counted, note, note_empty, progress, reporting_errors
+from facefactor.cli.console import (
+    counted,
+    note,
+    note_empty,
+    progress,
+    reporting_errors,
+    reporting_unknown,
+)
 from facefactor.errors import ImageError
 from facefactor.gallery.results import Enrolment
 from facefactor.text import printable
@@ -22,6 +29,7 @@ NUMBERED = re.compile(r"(img|dsc|image|photo)?[\d\W_]+", re.IGNORECASE)
 @options.paths_argument
 @click.option("--name", help="Whose photos these are, if their file names do not say.")
 @click.option("--box", type=options.BoxType(), help="The face to take from a group photo.")
+@click.option("--face", is_flag=True, help="Name the scanned faces with these IDs, not photos.")
 @options.cropped_option
 @options.method_option
 @options.models_option
@@ -33,6 +41,7 @@ def enroll(
     paths: tuple[Path, ...],
     name: str | None,
     box: tuple[int, int, int, int] | None,
+    face: bool,
     cropped: bool,
     method: str | None,
     models: Path | None,
@@ -48,9 +57,15 @@ def enroll(
       facefactor enroll people.db enrolled/
       facefactor enroll people.db passport.jpg --name "Ada Lovelace"
       facefactor enroll people.db party.jpg --name "Ada Lovelace" --box 40,52,96,96
+      facefactor enroll people.db --name "Ada Lovelace" --face 3 4 5
     """
     from facefactor.images.folders import list_files, passed_over_line, person_in
 
+    if face:
+        if name is None or box or background or replace:
+            raise click.UsageError("--face needs --name, and no --box, --background or --replace.")
+        _name_faces(file, name, [options.ID(str(word)) for word in paths], models)
+        return
     if box and (name is None or len(paths) > 1 or paths[0].is_dir()):
         raise click.UsageError("--box needs one photo, and --name.")
     listings = {path: list_files(path) for path in (*paths, background) if path}
@@ -94,6 +109,13 @@ def summary(results: Sequence[Enrolment]) -> str:
         + (f" ({whose})" if whose else "")
         + (f"; {present} already there." if present else ".")
     )
+
+
+def _name_faces(file: Path, name: str, ids: Sequence[int], models: Path | None) -> None:
+    with facefactor.Gallery(file, models=models) as gallery, reporting_unknown():
+        change = gallery.collection.enroll(name, ids)
+    faces, photos = counted(len(change.faces), "face"), counted(len(change.enrolled), "photo")
+    click.echo(f"Named {faces} {printable(name)}, and enrolled {photos}.")
 
 
 def _remark(result: Enrolment, replace: bool) -> None:

@@ -1,17 +1,14 @@
 """The commands that keep a gallery in order: list, rename, remove and switch."""
 
 import json
-import sys
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 import click
 
 import facefactor
 from facefactor.cli import options
-from facefactor.cli.console import note, progress, reporting_errors
-from facefactor.errors import GalleryError, NotEnrolledError
+from facefactor.cli.console import progress, reporting_errors, reporting_unknown
+from facefactor.errors import GalleryError
 from facefactor.gallery.defaults import METHODS
 from facefactor.text import printable
 
@@ -34,7 +31,8 @@ def list_people(file: Path, name: str | None, as_json: bool) -> None:
     with facefactor.Gallery(file) as gallery:
         if not file.exists():
             raise GalleryError(f"{file}: no such gallery")
-        _run(partial(_list, gallery, name, as_json))
+        with reporting_unknown():
+            _list(gallery, name, as_json)
 
 
 @click.command()
@@ -49,8 +47,8 @@ def rename(file: Path, old: str, new: str, merge: bool) -> None:
     \b
       facefactor rename people.db "Ada Byron" "Ada Lovelace"
     """
-    with facefactor.Gallery(file) as gallery:
-        _run(partial(gallery.rename, old, new, merge=merge))
+    with facefactor.Gallery(file) as gallery, reporting_unknown():
+        gallery.rename(old, new, merge=merge)
 
 
 @click.command()
@@ -58,9 +56,12 @@ def rename(file: Path, old: str, new: str, merge: bool) -> None:
 @click.argument("names", metavar="NAME...", nargs=-1)
 @click.option("--photo", is_flag=True, help="Erase the photos with these IDs, which `list` shows.")
 @click.option("--background", is_flag=True, help="Erase the background photos.")
+@options.models_option
 @reporting_errors()
-def remove(file: Path, names: tuple[str, ...], photo: bool, background: bool) -> None:
-    """Erase people or photos from a gallery for good.
+def remove(
+    file: Path, names: tuple[str, ...], photo: bool, background: bool, models: Path | None
+) -> None:
+    """Erase people, with their scanned faces, or photos from a gallery for good.
 
     \b
       facefactor remove people.db "Ada Lovelace"
@@ -68,12 +69,14 @@ def remove(file: Path, names: tuple[str, ...], photo: bool, background: bool) ->
     """
     if not (names or background):
         raise click.UsageError(f"Missing argument '{'ID' if photo else 'NAME'}...'.")
-    ids = [click.IntRange(0, 2**63 - 1)(word) for word in names] if photo else []
-    with facefactor.Gallery(file) as gallery:
+    ids = [options.ID(word) for word in names] if photo else []
+    with facefactor.Gallery(file, models=models) as gallery, reporting_unknown():
         if background:
             gallery.remove_background()
-        if names:
-            _run(partial(gallery.remove_photos, *ids) if photo else partial(gallery.remove, *names))
+        if ids:
+            gallery.remove_photos(*ids)
+        elif names:
+            gallery.remove(*names)
 
 
 @click.command()
@@ -97,12 +100,3 @@ def _list(gallery: "facefactor.Gallery", name: str | None, as_json: bool) -> Non
         fields = row.to_dict()
         cells = (printable(fields[column] or "") for column in columns)
         print(json.dumps(fields) if as_json else "\t".join(cells))
-
-
-def _run(action: Callable[[], None]) -> None:
-    """A name or ID that is not there is a failed input, not an unusable gallery."""
-    try:
-        action()
-    except NotEnrolledError as error:
-        note(error)
-        sys.exit(1)

@@ -11,6 +11,7 @@ from facefactor.gallery.defaults import FALSE_ACCEPT_RATE, METHODS
 
 # Paths are not checked here: a bad one gets its own line and does not stop the others.
 PATH = click.Path(path_type=Path, readable=False)
+ID = click.IntRange(0, 2**63 - 1)
 FOLDER = click.Path(path_type=Path, exists=True, file_okay=False)
 
 

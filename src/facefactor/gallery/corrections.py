@@ -7,15 +7,20 @@ from contextlib import contextmanager
 from facefactor.errors import GalleryError, NotEnrolledError
 from facefactor.gallery.enrolment import MAX_NAME, check_name, normal_name
 from facefactor.gallery.state import State
-from facefactor.storage import photos
+from facefactor.storage import collection, photos
 from facefactor.text import printable
 
 
-def remove_people(state: State, names: Sequence[str | None]) -> None:
-    """Erase these people, where None is the background. Then raise if some were not there."""
+def remove_people(state: State, names: Sequence[str | None], scanned: Sequence[int] = ()) -> None:
+    """Erase these people, where None is the background, and their ``scanned`` faces.
+
+    Then raise if some were not there.
+    """
     wanted = dict.fromkeys(None if name is None else lookup_name(name) for name in names)
     with _correcting(state) as connection:
         found = {name: photos.photos_of(connection, name) for name in wanted}
+        people = [photos.person_id(connection, name) for name in wanted if name is not None]
+        collection.erase_people(connection, list(filter(None, people)), scanned)
         photos.erase_photos(connection, [photo for own in found.values() for photo, *_ in own])
     if missing := [name for name, own in found.items() if name is not None and not own]:
         raise not_enrolled(state, *missing)

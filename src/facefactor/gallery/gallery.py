@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace as changed
 from datetime import UTC, datetime
+from functools import cached_property
 from itertools import chain, islice, tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar, cast
@@ -30,6 +31,7 @@ from facefactor.storage import photos as stored
 from facefactor.storage.database import Database
 
 if TYPE_CHECKING:
+    from facefactor.gallery.collection.collection import Collection
     from facefactor.gallery.tracking import Tracker
 
 P = TypeVar("P", bound=Probe)
@@ -93,6 +95,13 @@ class Gallery:
         """How much the method holds in memory per photo."""
         roster = self._state.current().roster
         return sum(table[0].nbytes for table in (roster.templates, *roster.views)) if roster else 0
+
+    @cached_property
+    def collection(self) -> "Collection":
+        """The photos and videos that were scanned into this gallery."""
+        from facefactor.gallery.collection.collection import Collection
+
+        return Collection(self._state)
 
     def enroll(
         self, name: str, *photos: Source | Found, replace: bool = False, box: Box | None = None
@@ -230,8 +239,11 @@ class Gallery:
         corrections.rename(self._state, old, new, merge)
 
     def remove(self, *names: str) -> None:
-        """Erase people, leaving no trace in the file. Then raise if some were not enrolled."""
-        corrections.remove_people(self._state, [normal_name(name) for name in names])
+        """Erase people and their scanned faces, leaving no trace in the file.
+
+        Then raise if some were not enrolled.
+        """
+        self.collection.remove_people([normal_name(name) for name in names])
 
     def remove_photos(self, *ids: int) -> None:
         """Erase photos as thoroughly, and a person with their last. Raises as `remove` does."""
@@ -252,6 +264,7 @@ class Gallery:
 
     def close(self) -> None:
         """Let go of the file. A gallery in memory is lost."""
+        vars(self).pop("collection", None)
         self._state.forget()
         self._database.close()
 

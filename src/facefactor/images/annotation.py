@@ -10,7 +10,7 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from facefactor.errors import ImageError
 from facefactor.images.reading import Source, read_reduced
@@ -43,6 +43,20 @@ def annotate(
         draw.rectangle((left, top, left + wide, top + high), fill=PAPER)
         draw.text((left + line, top), text, INK, font)
     return image
+
+
+def contact_sheet(rows: Sequence[Sequence[tuple[Source, str]]], side: int = 128) -> Image.Image:
+    """Rows of pictures, each with its caption below."""
+    width, height = side + 8, side + 28
+    size = width * max(map(len, rows), default=0) + 8, height * len(rows) + 8
+    sheet = Image.new("RGB", size, "white")
+    for r, row in enumerate(rows):
+        for c, (source, caption) in enumerate(row):
+            picture = Image.fromarray(read_reduced(source, side)[0]).convert("RGB")
+            left, top = 8 + c * width, 8 + r * height
+            sheet.paste(ImageOps.pad(picture, (side, side), color="white"), (left, top))
+            ImageDraw.Draw(sheet).text((left, top + side + 2), printable(caption), INK, _font(14))
+    return sheet
 
 
 def annotate_video(

@@ -57,6 +57,20 @@ def read_reduced(source: Source, side: int | None) -> tuple[Array, tuple[int, in
     return pixels, pixels.shape[:2]
 
 
+def read_orientation(source: Source) -> int:
+    """How a file's stored pixels are turned to stand upright, as an EXIF orientation."""
+    with blaming(source), open_file(source) as file:
+        kind = _photo_format(file, path_of(source) or "")
+        if kind is RAW:
+            import rawpy
+
+            with rawpy.RawPy() as raw:
+                raw.open_buffer(cast(BinaryIO, file))
+                return (1, 2, 4, 3, 5, 8, 6, 7)[raw.sizes.flip & 7]
+        image = decoders.open_image(kind, file)
+        return image.info.get("original_orientation") or _orientation(image) or 1
+
+
 def _photo_format(file: IO[bytes], name: str) -> Format:
     kind, by_name = format_of(file), BY_SUFFIX.get(PurePath(name).suffix.lower())
     if kind is VIDEO:

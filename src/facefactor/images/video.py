@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import PurePath
 from types import SimpleNamespace
@@ -15,7 +15,7 @@ from facefactor.errors import ImageError
 from facefactor.images.face import resize
 from facefactor.images.formats import BY_SUFFIX, PHOTOS, VIDEO, format_of
 from facefactor.images.reading import MAX_PIXELS
-from facefactor.images.sources import Source, blaming, open_file
+from facefactor.images.sources import Source, blaming, describe, open_file
 from facefactor.linalg.arrays import Array
 from facefactor.linalg.parallel import cores
 
@@ -109,6 +109,23 @@ def read_video(source: Source) -> Iterator[Frame]:
                 origin = stored.time - following
             time = following if stored.time is None else max(stored.time - origin, time or 0.0)
             yield Frame(time, stored, display)
+
+
+def frame_at(source: Source, time: float) -> Array:
+    """The upright picture of the frame that `read_video` gives this time."""
+    with blaming(source, "not a video that can be read"), open_video(source) as (file, stream):
+        origin = (file.start_time or 0) / 1e6
+        with suppress(Exception):  # Not every container can seek, or has a true clock.
+            file.seek(round((time + origin) * 1e6))
+            for stored in file.decode(stream):
+                if abs(stored.time - origin - time) < 1e-4:
+                    return Frame(time, stored, _display(stream, stored)).pixels()
+                if stored.time - origin > time:
+                    break
+    for frame in read_video(source):
+        if frame.time >= time:
+            return frame.pixels()
+    raise ImageError(f"{describe(source)}: ends before {time:.1f} seconds")
 
 
 def frame_count(source: Source) -> int | None:

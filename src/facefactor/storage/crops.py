@@ -26,11 +26,14 @@ class Crop(NamedTuple):
     @classmethod
     def of(cls, face: Face, *, exact: bool = False) -> Self:
         """Compress a face."""
-        pixels = _swapped(face.pixels)
-        if exact or pixels.size <= LOSSLESS_BYTES:
-            image = cv2.imencode(".png", pixels)[1]
-        else:
-            image = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, QUALITY])[1]
+        if exact or face.pixels.size <= LOSSLESS_BYTES:
+            return cls.encoded(face, ".png")
+        return cls.encoded(face, ".jpg", cv2.IMWRITE_JPEG_QUALITY, QUALITY)
+
+    @classmethod
+    def encoded(cls, face: Face, suffix: str, *options: int) -> Self:
+        """Compress a face in this format, with OpenCV's options for it."""
+        image = cv2.imencode(suffix, _swapped(face.pixels), options)[1]
         landmarks = None if face.landmarks is None else face.landmarks.astype("<f4").tobytes()
         x, y, width, height = map(int, face.frame)
         crop = cls(x, y, width, height, landmarks, image.tobytes())

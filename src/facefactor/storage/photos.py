@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from facefactor.storage import cache
+from facefactor.storage import cache, collection_decisions
 from facefactor.storage.crops import Crop
 from facefactor.storage.database import is_sound
 from facefactor.storage.erasure import AMONG, blanked, listed, rebuilt
@@ -108,6 +108,7 @@ def rename(connection: sqlite3.Connection, person: int, name: str) -> None:
 def merge(connection: sqlite3.Connection, person: int, into: int) -> None:
     """Give one person's photos to another. A photo that both had is kept once."""
     connection.execute("UPDATE OR IGNORE photos SET person = ? WHERE person = ?", (into, person))
+    collection_decisions.merge(connection, person, into)
     twice = connection.execute("SELECT id FROM photos WHERE person = ?", (person,))
     erase_photos(connection, [photo for (photo,) in twice])
     _erase_unseen_people(connection)
@@ -115,3 +116,4 @@ def merge(connection: sqlite3.Connection, person: int, into: int) -> None:
 
 def _erase_unseen_people(connection: sqlite3.Connection) -> None:
     rebuilt(connection, "people", "NOT EXISTS (SELECT 1 FROM photos WHERE person = people.id)")
+    collection_decisions.erase_unowned(connection)

@@ -1,0 +1,1 @@
+"""A scanned collection of photos and videos. Start with `collection.py`."""

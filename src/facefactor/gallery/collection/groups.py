@@ -1,0 +1,66 @@
+"""Which scanned faces show one person. It is worked out once, whoever is named, and stored."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from facefactor.errors import GalleryError
+from facefactor.gallery.collection.memory import Scanned
+from facefactor.gallery.revision import CACHE_PATIENCE
+from facefactor.linalg.arrays import Array, blocks, unit_length
+from facefactor.matching import grouping
+from facefactor.storage import cache
+from facefactor.storage.collection_faces import GROUPS
+from facefactor.storage.collection_revision import read_stamps
+from facefactor.storage.database import Database
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    scanned: Scanned
+    labels: Array
+    """A number from 0 for each face."""
+    scores: Array
+    """Each face's cosine to its group's mean."""
+    order: Array
+    """The rows, group by group, with the most typical of each first."""
+
+    def among(self, wanted: Array, min_size: int) -> list[Array]:
+        """The rows of each group, counting only the ``wanted`` ones. The largest comes first."""
+        rows = self.order[wanted[self.order]]
+        sizes = np.bincount(self.labels[rows])
+        ends, largest = np.cumsum(sizes), np.argsort(-sizes, kind="stable")
+        largest = largest[sizes[largest] >= max(min_size, 1)]
+        bounds = zip(ends[largest].tolist(), sizes[largest].tolist(), strict=True)
+        return [rows[end - size : end] for end, size in bounds]
+
+
+def groups_of(scanned: Scanned, database: Database, earlier: Groups | None) -> Groups:
+    """Groups that were made before are kept, unless a face has been added since."""
+    faces = scanned.embeddings
+    if earlier and np.isin(faces.faces, (old := earlier.scanned.embeddings.faces)).all():
+        labels = earlier.labels[np.isin(old, faces.faces)]
+    else:
+        labels = _stored_labels(scanned, database)
+    labels = np.unique(labels, return_inverse=True)[1]
+    sums = np.zeros((labels.max(initial=0) + 1, faces.vectors.shape[1]), np.float32)
+    np.add.at(sums, labels, faces.vectors)
+    means, scores = unit_length(sums), np.empty(len(labels), np.float32)
+    for part in blocks(len(labels), means.shape[1]):
+        scores[part] = np.vecdot(faces.vectors[part], means[labels[part]])
+    return Groups(scanned, labels, scores, np.lexsort((-scores, labels)))
+
+
+def _stored_labels(scanned: Scanned, database: Database) -> Array:
+    entry = cache.Entry(GROUPS, f"{grouping.VERSION} {scanned.stamp}")
+    with database.read() as connection:
+        if stored := cache.read_model(connection, entry):
+            return stored["labels"]
+    faces = scanned.embeddings
+    apart = grouping.seen_together(faces.contents, scanned.start, scanned.end)
+    labels = grouping.group_faces(faces.vectors, faces.quality, apart)
+    with suppress(GalleryError), database.write(CACHE_PATIENCE) as connection:
+        if len(labels) and read_stamps(connection).scanned == scanned.stamp:
+            cache.write_model(connection, entry, {"labels": labels})
+    return labels

@@ -1,0 +1,167 @@
+"""What a collection answers."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Literal, get_args, overload
+
+import numpy as np
+
+from facefactor.linalg.arrays import Array
+from facefactor.storage.collection_decisions import Decision
+from facefactor.storage.collection_faces import read_sightings
+from facefactor.storage.collection_files import paths_of
+from facefactor.storage.database import Database
+
+Status = Literal["unknown", "doubtful", "match", "confirmed", "ignored"]
+UNKNOWN, DOUBTFUL, MATCH, CONFIRMED, IGNORED = range(5)
+PAGE = 2000
+
+
+@dataclass(frozen=True)
+class Scan:
+    """How far a scan has come. All but ``faces`` count files."""
+
+    total: int = 0
+    unchanged: int = 0
+    read: int = 0
+    moved: int = 0
+    """Moved, copied or touched, and so recognised without a search for faces."""
+    forgotten: int = 0
+    faces: int = 0
+    """How many were found in the files that were read."""
+    errors: tuple[str, ...] = ()
+    passed_over: tuple[Path, ...] = ()
+    """Files of kinds that are not read."""
+    done: int = 0
+    stopped: bool = False
+
+    def to_dict(self) -> dict[str, Any]:
+        """What ``scan --json`` prints."""
+        paths = list(map(str, self.passed_over))
+        return asdict(self) | {"errors": list(self.errors), "passed_over": paths}
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What a collection holds. Each face is one of named, doubtful, ignored and unnamed."""
+
+    files: int = 0
+    faces: int = 0
+    named: int = 0
+    doubtful: int = 0
+    ignored: int = 0
+    unnamed: int = 0
+    people: Mapping[str, int] = field(default_factory=dict)
+    """How many faces each enrolled person has."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields, ready for JSON."""
+        return asdict(self)
+
+
+@dataclass(frozen=True)
+class Sidecars:
+    """What an export to XMP did."""
+
+    written: tuple[Path, ...]
+    """The sidecars that were made or changed."""
+    errors: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ScannedFace:
+    """A face in a photo, or an appearance in a video."""
+
+    id: int
+    """It is never given to another face."""
+    path: str
+    box: tuple[int, int, int, int]
+    """x, y, width and height in the upright photo, or in the frame at ``time``."""
+    name: str | None
+    """For a doubtful face, whose it may be."""
+    score: float | None
+    """Its cosine to the person or group. Higher is more alike."""
+    status: Status
+    start: float | None = None
+    end: float | None = None
+    time: float | None = None
+    copies: tuple[str, ...] = ()
+    """Other paths of the very same file."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """What ``find --json`` prints."""
+        times = ("start", "end", "time") if self.time is not None else ()
+        fields = {key: getattr(self, key) for key in ("name", "score", "status", *times)}
+        return {"face": self.id, "path": self.path, "box": list(self.box)} | fields
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """What is known of each face of a collection, in the order of their IDs."""
+
+    faces: Array
+    status: Array
+    people: Array
+    """Person IDs, or 0."""
+    scores: Array
+    names: Mapping[int, str]
+
+
+class Faces(Sequence[ScannedFace]):
+    """Scanned faces, which are read when they are asked for. Any erased since are left out."""
+
+    def __init__(self, database: Database, labels: Labels, rows: Array) -> None:
+        self._database, self._labels, self._rows = database, labels, rows
+
+    @property
+    def ids(self) -> list[int]:
+        """Their IDs, in order."""
+        return list(self._labels.faces[self._rows].tolist())
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    @overload
+    def __getitem__(self, index: int) -> ScannedFace: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[ScannedFace]: ...
+    def __getitem__(self, index: int | slice) -> ScannedFace | list[ScannedFace]:
+        found = self._read(np.atleast_1d(self._rows[index]))
+        return found if isinstance(index, slice) else found[0]
+
+    def __iter__(self) -> Iterator[ScannedFace]:
+        for start in range(0, len(self), PAGE):
+            yield from self[start : start + PAGE]
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} scanned faces>"
+
+    def _read(self, rows: Array) -> list[ScannedFace]:
+        if not len(rows):
+            return []
+        labels, statuses, found = self._labels, get_args(Status), []
+        columns = labels.faces, labels.people, labels.scores, labels.status
+        ids, *more = (column[rows].tolist() for column in columns)
+        with self._database.read() as connection:
+            sightings = read_sightings(connection, ids)
+            paths = paths_of(connection, {content for content, _ in sightings.values()})
+        for face, person, score, status in zip(ids, *more, strict=True):
+            if face in sightings and sightings[face][0] in paths:
+                content, at = sightings[face]
+                path, *copies = paths[content]
+                verdict = labels.names.get(person), round(score, 4) or None, statuses[status]
+                times = at.start, at.end, at.time
+                found.append(ScannedFace(face, path, at[:4], *verdict, *times, tuple(copies)))
+        return found
+
+
+@dataclass(frozen=True)
+class Change:
+    """What one decision did, which `Collection.undo` takes back."""
+
+    faces: tuple[int, ...]
+    enrolled: tuple[int, ...] = ()
+    """Those of them that became enrolled photos."""
+    before: tuple[Decision, ...] = field(default=(), repr=False)
+    unenrolled: tuple[int, ...] = field(default=(), repr=False)

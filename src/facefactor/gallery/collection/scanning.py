@@ -1,0 +1,203 @@
+"""Bring the stored files and faces into line with what is on disk.
+
+Files are read with no lock held, and saved every few seconds, so a scan that is killed resumes.
+"""
+
+import hashlib
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from itertools import takewhile
+from threading import Event
+from typing import Any
+
+from facefactor.errors import GalleryError, ImageError
+from facefactor.gallery.collection.inheritance import store_faces
+from facefactor.gallery.collection.looking import Looker
+from facefactor.gallery.collection.results import Scan
+from facefactor.gallery.collection.survey import Listed, Survey
+from facefactor.gallery.state import State
+from facefactor.images.sources import Source, blaming, describe, in_memory, open_file
+from facefactor.images.video import is_video, read_video
+from facefactor.linalg.parallel import parallel_map
+from facefactor.storage import collection
+from facefactor.storage import collection_files as files
+from facefactor.storage.collection_faces import Seen
+from facefactor.storage.collection_files import File
+from facefactor.storage.collection_revision import read_stamps
+
+SAVE_SECONDS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """One file on its way through a scan."""
+
+    file: Listed
+    digest: bytes = b""
+    is_video: bool = False
+    source: Source | None = None
+    """Set while it has yet to be searched."""
+    faces: Sequence[Seen] | None = None
+    """Set once it has been searched."""
+    error: str | None = None
+
+
+class Scanner:
+    """One run of a scan."""
+
+    def __init__(
+        self,
+        state: State,
+        looker: Looker,
+        scheduler: str | None,
+        watch: Callable[[Scan], object],
+        stop: Event,
+    ) -> None:
+        self._state, self._looker, self._scheduler = state, looker, scheduler
+        self._watch, self._stop = watch, stop
+        self._report = Scan()
+        self._stored: dict[bytes, File] = {}
+        self._met: set[int] = set()
+        """The contents that were found at a new place."""
+
+    def run(self, survey: Survey) -> Scan:
+        listed = survey.files
+        with self._state.database.read() as connection:
+            self._stored = {file.place: file for file in files.read_all(connection)}
+            searched = files.read_contents(connection, self._looker.min_face)
+        pending = [
+            file
+            for place, file in listed.items()
+            if not (
+                (old := self._stored.get(place))
+                and old.stamp == file.stamp
+                and old.content in searched
+            )
+        ]
+        same = len(listed) - len(pending)
+        empty = [root for root, within in survey.roots.items() if not within]
+        errors = tuple(f"{describe(root)}: no photos or videos in this folder" for root in empty)
+        self._report = Scan(len(listed), same, errors=errors, passed_over=(*survey.passed_over,))
+        self._count(done=same)
+        # A file that was taken for a copy is read after all if its original failed or is gone.
+        self._read(self._read(pending, set(searched.values())), None)
+        if self._stop.is_set():
+            return replace(self._report, stopped=True)
+        self._forget(survey.missing(self._stored.values(), self._met))
+        return self._report
+
+    def _read(self, pending: Sequence[Listed], known: set[bytes] | None) -> list[Listed]:
+        """Read and save files. Returns those whose content turned out not to be stored."""
+        if not pending:
+            return []
+        left: list[Listed] = []
+        batch: list[Reading] = []
+        saved = time.monotonic()
+        with closing(self._readings(pending, known)) as readings:
+            try:
+                for reading in self._state.progress(readings, "Scanning", len(pending)):
+                    batch.append(reading)
+                    if reading.faces is not None or reading.error:
+                        self._count_read(reading)
+                    if time.monotonic() > saved + SAVE_SECONDS:
+                        full, batch = batch, []
+                        left += self._save(full)
+                        saved = time.monotonic()
+            finally:
+                left += self._save(batch)
+        return left
+
+    def _readings(
+        self, pending: Sequence[Listed], known: set[bytes] | None
+    ) -> Generator[Reading, None, None]:
+        tasks = self._tasks(parallel_map(_hashed, pending, shared=None), known)
+        for one in parallel_map(_looked, tasks, shared=self._looker, scheduler=self._scheduler):
+            reading = self._watched(one) if one.is_video and one.source else one
+            if self._stop.is_set():
+                return
+            yield reading
+
+    def _tasks(self, hashed: Iterable[Reading], known: set[bytes] | None) -> Iterator[Reading]:
+        """Mark for a search the first file that has each new content."""
+        for reading in hashed:
+            if reading.error or reading.digest in (known or ()):
+                yield reading
+                continue
+            if known is not None:
+                known.add(reading.digest)
+            sent = bool(self._scheduler) and not reading.is_video
+            yield replace(reading, source=in_memory(reading.file.path, paths=sent))
+
+    def _watched(self, video: Reading) -> Reading:
+        """A damaged video keeps the faces that came before the damage."""
+        frames = takewhile(lambda _: not self._stop.is_set(), read_video(video.file.path))
+        faces: list[Seen] = []
+        try:
+            faces.extend(self._looker.in_video(frames))
+        except ImageError as error:
+            return replace(video, faces=faces or None, error=str(error))
+        return replace(video, faces=faces)
+
+    def _save(self, batch: Sequence[Reading]) -> list[Listed]:
+        usable = [one for one in batch if one.faces is not None or not one.error]
+        if not usable:
+            return []
+        rows, left, moved = [], [], 0
+        with self._state.database.write() as connection:
+            if read_stamps(connection).version != self._looker.deep.key:
+                raise GalleryError(f"{self._state.database.label}: changed during the scan")
+            for one in usable:
+                old = self._stored.get(one.file.place)
+                if one.faces is not None:
+                    content = files.add_content(connection, one.digest, self._looker.min_face)
+                    store_faces(connection, content, one.digest, one.faces, old and old.content)
+                elif found := files.content_id(connection, one.digest):
+                    content, moved = found, moved + 1
+                    self._met.add(content)
+                else:
+                    left.append(one.file)
+                    continue
+                rows.append(one.file.as_file(content))
+            replaced = [self._stored[row.place] for row in rows if row.place in self._stored]
+            files.erase(connection, [file.place for file in replaced])
+            files.add(connection, rows)
+            collection.erase_unplaced(connection, {file.content: file.place for file in replaced})
+        self._count(done=moved, moved=moved)
+        return left
+
+    def _forget(self, missing: Sequence[File]) -> None:
+        if missing:
+            with self._state.database.write() as connection:
+                files.erase(connection, [file.place for file in missing])
+                collection.erase_unplaced(connection, {one.content: one.place for one in missing})
+            self._count(forgotten=sum(file.content not in self._met for file in missing))
+
+    def _count_read(self, reading: Reading) -> None:
+        if reading.error:
+            self._report = replace(self._report, errors=(*self._report.errors, reading.error))
+        self._count(done=1, read=reading.faces is not None, faces=len(reading.faces or ()))
+
+    def _count(self, **more: int) -> None:
+        totals: dict[str, Any] = {key: getattr(self._report, key) + more[key] for key in more}
+        self._report = replace(self._report, **totals)
+        self._watch(self._report)
+
+
+def _hashed(_: None, file: Listed) -> Reading:
+    try:
+        with blaming(file.path, "unreadable file"), open_file(file.path) as opened:
+            digest = hashlib.file_digest(opened, "sha256").digest()  # type: ignore[call-overload]
+    except ImageError as error:
+        return Reading(file, error=str(error))
+    return Reading(file, digest, is_video(file.path))
+
+
+def _looked(looker: Looker, reading: Reading) -> Reading:
+    if reading.source is None or reading.is_video:
+        return reading
+    try:
+        return replace(reading, source=None, faces=looker.in_photo(reading.source))
+    except ImageError as error:
+        return replace(reading, source=None, error=str(error))

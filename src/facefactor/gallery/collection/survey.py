@@ -1,0 +1,96 @@
+"""Compare the files on disk with those that were scanned: which are new, and which are gone."""
+
+import os
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from facefactor.gallery.recogniser import Location
+from facefactor.images.folders import list_files
+from facefactor.storage.collection_files import STEP, File, place_of
+
+
+class Listed(NamedTuple):
+    path: str
+    place: bytes
+    volume: int
+    stamp: str
+
+    def as_file(self, content: int) -> File:
+        return File(self.place, self.volume, self.stamp, content, os.fsencode(self.path))
+
+
+@dataclass(frozen=True)
+class Survey:
+    roots: Mapping[str, Sequence[Listed]]
+    """The files within each path that was given."""
+    passed_over: Sequence[Path]
+
+    @property
+    def files(self) -> dict[bytes, Listed]:
+        """By place."""
+        return {file.place: file for files in self.roots.values() for file in files}
+
+    def missing(self, stored: Iterable[File], moved: Collection[int]) -> list[File]:
+        """The files that were deleted, or whose content is among those ``moved`` elsewhere.
+
+        A drive that is unplugged leaves an empty folder or none. So a file counts as deleted only
+        if another shows on its drive, within the same given path, and its folders can be read.
+        """
+        listed = self.files
+        volumes = {
+            place_of(root): {file.place[: file.volume] for file in files if file.stamp}
+            for root, files in self.roots.items()
+        }
+
+        def is_deleted(file: File) -> bool:
+            folders = [file.place[:end] for end in range(STEP, len(file.place), STEP)]
+            volume = file.place[: file.volume]
+            return not any(folder in listed for folder in folders) and any(
+                volume in volumes.get(folder, ()) for folder in folders
+            )
+
+        return [
+            file
+            for file in stored
+            if file.place not in listed
+            and ((file.path and file.content in moved) or is_deleted(file))
+            and not (file.path and os.path.lexists(file.path))
+        ]
+
+
+def survey(paths: Iterable[Location]) -> Survey:
+    listings = {root: list_files(root, videos=True) for root in map(absolute, paths)}
+    volume_of = cache(lambda folder: _volume(folder, volume_of))
+    roots = {
+        root: [_listed(str(file), volume_of) for file in listing.files]
+        for root, listing in listings.items()
+    }
+    return Survey(roots, [file for listing in listings.values() for file in listing.passed_over])
+
+
+def absolute(path: Location) -> str:
+    """Links are left as they are, since the drive that one leads to may be away."""
+    return os.path.abspath(path)  # noqa: PTH100
+
+
+def stamp_of(path: str) -> str:
+    """Empty for a file that cannot be reached. Reading it will say why."""
+    try:
+        status = os.stat(path)  # noqa: PTH116 (a Path for each file would double a rescan's time)
+    except (OSError, ValueError):
+        return ""
+    return f"{status.st_size} {status.st_mtime_ns}"
+
+
+def _listed(path: str, volume_of: Callable[[str], int]) -> Listed:
+    return Listed(path, place_of(path), volume_of(os.path.split(path)[0]), stamp_of(path))
+
+
+def _volume(folder: str, volume_of: Callable[[str], int]) -> int:
+    parent, name = os.path.split(folder)
+    if not name or os.path.ismount(folder) or os.path.islink(folder):  # noqa: PTH114
+        return len(place_of(folder))
+    return volume_of(parent)

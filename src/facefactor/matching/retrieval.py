@@ -1,0 +1,107 @@
+"""Pick one person's faces out of a collection, holding down the share that are not theirs.
+
+The faces that surely match are averaged into the person's template, which then finds harder ones
+(query expansion). The list is cut by Benjamini and Hochberg's rule for the false discovery rate.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from facefactor.linalg.arrays import Array, blocks, unit_length
+from facefactor.matching.deep import pair_chance
+
+FALSE_SHARE = 0.01
+FLOOR = 0.25
+"""A face with no higher cosine to any of a person's photos is not considered."""
+DOUBT = 0.3
+"""A face is worth a look if no more strangers than this in the collection would do as well."""
+MIRROR = 0.8
+"""From this cosine on, a second face in a photo may share a name, as in a mirror or a collage."""
+ROUNDS = 3
+PHOTOS_AT_ONCE = 128
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    """Someone to look for."""
+
+    vectors: Array
+    """(photos, size): their photos' unit vectors."""
+    quality: Array
+    confirmed: Array
+    """The rows of the collection that are known to be theirs."""
+    rejected: Array
+    """The rows that are known not to be."""
+
+
+@dataclass(frozen=True, eq=False)
+class Hits:
+    """The faces that are, or may be, one person's."""
+
+    rows: Array
+    scores: Array
+    """Cosines to the person."""
+    nearest: Array
+    """Cosines to the nearest of their photos, which say whose claim on a face is the better."""
+    sure: Array
+
+
+def retrieve(
+    queries: Sequence[Query], vectors: Array, quality: Array, photos: Array
+) -> Iterator[Hits]:
+    """Each query's hits. ``photos`` has equal numbers for faces of one still photo."""
+    for query, rows in zip(queries, _shortlists(queries, vectors), strict=True):
+        rows = np.setdiff1d(np.union1d(rows[quality[rows] > 0], query.confirmed), query.rejected)
+        yield _hits(query, rows, vectors[rows], quality[rows], photos[rows], len(vectors))
+
+
+def discoveries(strangers: Array) -> Array:
+    """Which hits to keep, given how many strangers are expected to do as well as each."""
+    ordered = np.sort(strangers)
+    passed = ordered[ordered <= FALSE_SHARE * np.arange(1, len(ordered) + 1)]
+    kept: Array = strangers <= passed.max(initial=-1)
+    return kept
+
+
+def _hits(
+    query: Query, rows: Array, vectors: Array, quality: Array, photos: Array, searched: int
+) -> Hits:
+    known = np.isin(rows, query.confirmed)
+    cosines = vectors @ query.vectors.T
+    nearest = cosines.max(axis=1)
+    by_photo = pair_chance(nearest, quality, query.quality[cosines.argmax(axis=1)])
+    by_photo *= len(query.vectors)
+    sure, chance, scores = known, by_photo, nearest
+    for _ in range(ROUNDS):
+        weights = np.append(query.quality, quality[sure]) + 1e-3
+        template = unit_length(weights @ np.vstack([query.vectors, vectors[sure]]))
+        to_template = vectors @ template
+        by_template = pair_chance(to_template, quality, float(weights @ weights / weights.sum()))
+        scores, chance = np.maximum(nearest, to_template), np.minimum(by_photo, by_template)
+        alone = _best_of_each(photos, scores + known) | (nearest >= MIRROR)
+        sure = known | discoveries(np.where(alone & ~known, searched * chance, np.inf))
+    kept = sure | (searched * chance <= DOUBT)
+    return Hits(rows[kept], scores[kept], nearest[kept], sure[kept])
+
+
+def _shortlists(queries: Sequence[Query], vectors: Array) -> Iterator[Array]:
+    """The rows above `FLOOR` for each query. Many are taken in each pass over the collection."""
+    if not queries:
+        return
+    photos = np.vstack([query.vectors for query in queries])
+    near = (
+        np.flatnonzero(row)
+        for block in blocks(len(photos), 1, PHOTOS_AT_ONCE)
+        for row in photos[block] @ vectors.T >= FLOOR
+    )
+    for query in queries:
+        yield np.concatenate([next(near) for _ in query.vectors])
+
+
+def _best_of_each(photos: Array, scores: Array) -> Array:
+    order = np.argsort(-scores, kind="stable")
+    best = np.zeros(len(scores), bool)
+    best[order[np.unique(photos[order], return_index=True)[1]]] = True
+    return best

@@ -1,0 +1,110 @@
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from facefactor import Gallery
+from facefactor.errors import WeightsError
+from facefactor.gallery.collection import memory, scanning
+
+
+def sql(query, *values):
+    with closing(sqlite3.connect("people.db")) as connection:
+        return connection.execute(query, values).fetchall()
+
+
+def traces(faces):
+    """Each face's embedding, and some bytes from within its thumbnail."""
+    query = "SELECT vector, image FROM embeddings JOIN thumbnails USING (face) WHERE face = ?"
+    rows = [row for face in faces for row in sql(query, face)]
+    return [part for vector, image in rows for part in (vector[:32], vector[-32:], image[-60:-28])]
+
+
+def left(parts):
+    content = Path("people.db").read_bytes()
+    return [part for part in parts if part in content]
+
+
+def test_removal_takes_scanned_faces_and_their_paths(gallery, at, where):
+    collection = gallery.collection
+    collection.confirm("Ada", [at("b2 1")])
+    doomed = [*traces(collection.find("Ada").ids), b"Ada"]
+    change = collection.ignore([at("pair 0")])
+    collection.groups()
+    assert len(left(doomed)) >= 9
+    assert not left([b"Empty beach"])
+    gallery.remove("Ada")
+    collection.undo(change)
+    assert not left(doomed)
+    assert list(map(len, collection.groups(1))) == [4, 2]
+
+
+@pytest.mark.parametrize("event", ["nothing", "move", "away and back", "tag", "min_face"])
+def test_no_rescan_brings_them_back(gallery, studio, event):
+    gallery.remove("Ada")
+    if event == "move":
+        Path("photos/pair.png").rename("photos/trip/pair.png")
+    if event == "away and back":
+        Path("photos/trip").rename("trip")
+        gallery.collection.scan("photos")
+        Path("trip").rename("photos/journey")
+    for _ in range(2 * (event == "tag")):
+        for path in Path("photos").rglob("*.png"):
+            path.write_bytes(path.read_bytes() + b"tag")
+        gallery.collection.scan("photos")
+    gallery.collection.scan("photos", min_face=30 if event == "min_face" else None)
+    assert not left([b"Ada"])
+    assert gallery.collection.summary().faces == 7
+    assert not gallery.collection.find_like(studio.tile("Ada"))
+
+
+def test_without_weights_nobody_is_half_erased(gallery, monkeypatch):
+    def choose(*_):
+        raise WeightsError("no weights")
+
+    monkeypatch.setattr(memory, "choose", choose)
+    with Gallery("people.db") as other:
+        with pytest.raises(WeightsError, match="nobody was removed"):
+            other.remove("Ada")
+        assert len(other.list()) == 1
+        other.collection.forget("photos")
+        other.remove("Ada")
+        assert not other.list()
+
+
+def test_forgetting_a_folder(gallery, at, where):
+    collection = gallery.collection
+    doomed = traces(map(at, ["three 0", "three 1", "three 2", "b1 0", "b2 0", "b2 1"]))
+    collection.ignore([at("b1 0"), at("three 0")])
+    doomed += [b"trip", *(digest for (digest,) in sql("SELECT digest FROM decisions"))]
+    Path("photos/trip/b1.png").unlink()
+    collection.scan("photos")
+    shutil.rmtree("photos")
+    assert collection.forget("photos/tri") == 0
+    assert collection.forget("photos/trip") == 2
+    assert not left(doomed)
+    assert where(collection.find("Ada")) == {"Ada alone 0", "pair 0"}
+
+
+def test_nothing_lingers_after_any_history(gallery, studio, monkeypatch):
+    """Enough rows come, move and go that SQLite splits and rebalances its pages."""
+    monkeypatch.setattr(scanning, "SAVE_SECONDS", 0.02)
+    collection, random, erased = gallery.collection, np.random.default_rng(0), []
+    for turn in range(5):
+        names = [f"Person{turn}{letter}" for letter in "abcd"]
+        for number in range(80):
+            name = names[number % 4]
+            studio.shoot(f"photos/{turn}/{name} {'x' * random.integers(90)}{number}.png", name)
+        collection.scan("photos")
+        for name in names:
+            collection.enroll(name, collection.find_like(studio.tile(name)).ids[:12])
+        Path(f"photos/{turn}").rename(f"photos/moved {turn}")
+        collection.scan("photos")
+        for name in random.choice([person.name for person in gallery.list()], 2, replace=False):
+            erased += [*traces(collection.find(name).ids), name.encode()]
+            gallery.remove(name)
+        assert not left(erased)
+    assert len(erased) > 500

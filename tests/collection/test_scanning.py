@@ -1,0 +1,165 @@
+import os
+import shutil
+import threading
+from pathlib import Path
+
+import pytest
+
+from facefactor import Gallery
+from facefactor.errors import ImageError, WeightsError
+from facefactor.gallery.collection import scanning
+
+ADA = {"Ada alone 0", "pair 0", "three 2"}
+
+
+def counts(scan):
+    fields = scan.to_dict()
+    return {key: fields[key] for key in ("unchanged", "read", "moved", "forgotten") if fields[key]}
+
+
+def test_a_rescan_reads_only_what_is_new_or_changed(gallery, studio, network, where):
+    before, revision = Path("people.db").read_bytes(), gallery._state.stored().revision
+    assert counts(gallery.collection.scan("photos")) == {"unchanged": 7}
+    assert Path("people.db").read_bytes() == before
+
+    studio.shoot("photos/new.png", "Ada")
+    studio.shoot("photos/pair.png", "Bob", "Cy", "Dee")
+    network.embedded = 0
+    assert counts(gallery.collection.scan("photos")) == {"unchanged": 6, "read": 2}
+    assert network.embedded == 4
+    assert where(gallery.collection.find("Ada")) == {"Ada alone 0", "three 2", "new 0"}
+    assert gallery._state.stored().revision == revision
+
+
+def test_moved_files_keep_their_faces(gallery, network):
+    ids = gallery.collection.find("Ada").ids
+    Path("photos").rename("archive")
+    network.embedded = 0
+    assert counts(gallery.collection.scan("archive")) == {"moved": 7}
+    found = gallery.collection.find("Ada")
+    assert (found.ids, network.embedded) == (ids, 0)
+    assert all(Path(face.path).exists() and not face.copies for face in found)
+
+
+@pytest.mark.parametrize("seconds", [-1, 100])
+def test_files_that_swap_names(gallery, where, monkeypatch, seconds):
+    monkeypatch.setattr(scanning, "SAVE_SECONDS", seconds)
+    for old, new in ("pair", "spare"), ("c", "pair"), ("spare", "c"):
+        Path(f"photos/{old}.png").rename(f"photos/{new}.png")
+    gallery.collection.scan("photos")
+    assert where(gallery.collection.find("Ada")) == {"Ada alone 0", "c 0", "three 2"}
+    assert gallery.collection.summary().faces == 10
+
+
+def test_copies_share_their_faces(gallery):
+    shutil.copy("photos/pair.png", "photos/pair2.png")
+    gallery.collection.scan("photos")
+    [face] = [face for face in gallery.collection.find("Ada") if face.copies]
+    assert [Path(path).name for path in (face.path, *face.copies)] == ["pair.png", "pair2.png"]
+    Path("photos/pair.png").unlink()
+    gallery.collection.scan("photos")
+    assert Path(gallery.collection.face(face.id).path).name == "pair2.png"
+
+
+def test_deleted_files_are_forgotten_only_within_what_is_scanned(gallery, where):
+    for name in "Ada alone", "Empty beach", "trip/three":
+        Path(f"photos/{name}.png").unlink()
+    assert counts(gallery.collection.scan("photos/trip")) == {"unchanged": 2, "forgotten": 1}
+    assert counts(gallery.collection.scan("photos")) == {"unchanged": 4, "forgotten": 2}
+    assert where(gallery.collection.find("Ada")) == {"pair 0"}
+
+
+@pytest.mark.parametrize("leaves_folder", [False, True])
+def test_an_unplugged_drive_is_not_forgotten(gallery, where, leaves_folder):
+    Path("photos").rename("away")
+    if leaves_folder:
+        Path("photos").mkdir()
+    scan = gallery.collection.scan("photos")
+    assert (scan.forgotten, len(scan.errors)) == (0, 1)
+    assert where(gallery.collection.find("Ada")) == ADA
+
+
+@pytest.mark.parametrize("kind", ["mount", "link"])
+def test_nor_is_one_within_the_scanned_folder(gallery, studio, where, monkeypatch, kind):
+    if kind == "mount":
+        monkeypatch.setattr(os.path, "ismount", lambda path: Path(path).name == "usb")
+        drive = Path("photos/usb")
+    else:
+        Path("photos/usb").symlink_to(drive := Path("drive").absolute())
+    studio.shoot(drive / "2019/far.png", "Ada")
+    gallery.collection.scan("photos")
+    shutil.rmtree(drive)
+    assert gallery.collection.scan("photos").forgotten == 0
+    assert where(gallery.collection.find("Ada")) == ADA | {"far 0"}
+
+
+def test_a_folder_that_cannot_be_read_is_not_forgotten(gallery, where, monkeypatch):
+    def scandir(folder, real=os.scandir):
+        if Path(folder).name == "trip":
+            raise PermissionError
+        return real(folder)
+
+    monkeypatch.setattr(os, "scandir", scandir)
+    assert len(gallery.collection.scan("photos").errors) == 1
+    assert where(gallery.collection.find("Ada")) == ADA
+
+
+def test_bad_files_are_named_and_the_rest_go_on(gallery, studio):
+    for name in "bad", "bad copy":
+        Path(f"photos/{name}.jpg").write_text("not a photo")
+    studio.shoot(os.fsdecode(b"photos/caf\xe9.png"), "Ada")
+    scan = gallery.collection.scan("photos", "people.db")
+    assert sorted(Path(error.split(":")[0]).name for error in scan.errors) == [
+        "bad copy.jpg",
+        "bad.jpg",
+        "people.db",
+    ]
+    assert scan.done == scan.total == 11
+    assert sum(Path(face.path).exists() for face in gallery.collection.find("Ada")) == 4
+
+
+@pytest.mark.parametrize("how", ["stop", "crash"])
+def test_a_scan_that_ends_early_resumes(gallery, studio, how):
+    for number in range(30):
+        studio.shoot(f"more/{number}.png", "Ada")
+    stop = threading.Event()
+
+    def watch(scan):
+        if scan.read == 12 and not stop.is_set():
+            stop.set()
+            if how == "crash":
+                raise KeyboardInterrupt
+
+    if how == "crash":
+        with pytest.raises(KeyboardInterrupt):
+            gallery.collection.scan("more", watch=watch)
+    else:
+        assert gallery.collection.scan("more", watch=watch, stop=stop).stopped
+    assert counts(gallery.collection.scan("more")) == {"unchanged": 12, "read": 18}
+    assert len(gallery.collection.find("Ada")) == 33
+
+
+def test_another_min_face_searches_again(gallery, where):
+    assert gallery.collection.scan("photos", min_face=100).read == 7
+    assert counts(gallery.collection.scan("photos")) == {"unchanged": 7}
+    assert not gallery.collection.has_faces
+    gallery.collection.scan("photos", min_face=20)
+    assert where(gallery.collection.find("Ada")) == ADA
+
+
+def test_a_scan_makes_the_gallery_only_if_there_is_something_to_scan(network, studio):
+    collection = Gallery("new.db", method="2dfa").collection
+    with pytest.raises(ImageError, match="nowhere"):
+        collection.scan("nowhere")
+    assert not Path("new.db").exists()
+    studio.shoot("photos/a.png", "Ada")
+    studio.shoot("photos/b.png", "Ada")
+    collection.scan("photos")
+    assert list(map(len, collection.groups())) == [2]
+
+
+def test_missing_weights_are_said_to_be(studio, tmp_path):
+    studio.shoot("photos/a.png", "Ada")
+    with pytest.raises(WeightsError, match="is missing"):
+        Gallery("new.db", models=tmp_path).collection.scan("photos")
+    assert not Path("new.db").exists()
