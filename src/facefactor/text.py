@@ -12,6 +12,11 @@ def printable(text: object) -> str:
     return "".join(ascii(c)[1:-1] if category(c) in unsafe else c for c in str(text))
 
 
+def counted(count: int, one: str, many: str | None = None) -> str:
+    """A number and its noun, such as "2 photos"."""
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
 def write_csv(file: TextIO, rows: Iterable[Iterable[object]]) -> None:
     """Write rows, with an apostrophe before any text that a spreadsheet would run as a formula."""
     csv.writer(file, lineterminator="\n").writerows(map(_cell, row) for row in rows)

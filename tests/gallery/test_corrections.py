@@ -58,3 +58,20 @@ def test_a_person_goes_with_their_last_photo_and_no_id_returns(gallery):
     assert gallery.enroll("person 03", "probes/person 03.png")[0].photo > last
     with pytest.raises(NotEnrolledError):
         gallery.crop(last)
+
+
+def test_a_renaming_and_a_merge_can_be_taken_back(gallery):
+    def state():
+        return [(one.to_dict(), len(gallery.photos(one.name))) for one in gallery.list()]
+
+    gallery.enroll("twin", "enrolled/person 03.png", "probes/person 04.png")
+    before, answer = state(), gallery.identify("probes/person 04.png")
+    changes = [gallery.rename("twin", "other"), gallery.rename("other", "person 03", merge=True)]
+    for change in reversed(changes):
+        gallery.undo(change)
+    assert (state(), gallery.identify("probes/person 04.png")) == (before, answer)
+
+    change = gallery.rename("twin", "person 03", merge=True)
+    gallery.remove("person 03")
+    with pytest.raises(GalleryError, match="cannot be undone"):
+        gallery.undo(change)

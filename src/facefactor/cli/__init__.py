@@ -26,6 +26,7 @@ COMMANDS = {
     "decide": "collection",
     "export": "collection",
     "forget": "collection",
+    "serve": "serve",
     "evaluate": "evaluate",
     "reproduce": "reproduce",
     "explore": "explore",

@@ -12,8 +12,8 @@ import click
 
 import facefactor
 from facefactor.cli import options
-from facefactor.cli.console import counted, note, progress, reporting_errors, reporting_unknown
-from facefactor.text import printable, write_csv
+from facefactor.cli.console import note, progress, reporting_errors, reporting_unknown
+from facefactor.text import counted, printable, write_csv
 
 if TYPE_CHECKING:
     from facefactor import Collection, Faces, ScannedFace

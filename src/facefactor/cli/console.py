@@ -81,8 +81,3 @@ def reporting_unknown() -> Iterator[None]:
     except NotEnrolledError as error:
         note(error)
         sys.exit(1)
-
-
-def counted(count: int, one: str, many: str | None = None) -> str:
-    """A number and its noun, such as "2 photos"."""
-    return f"{count} {one if count == 1 else many or one + 's'}"

@@ -10,7 +10,6 @@ import click
 import facefactor
 from facefactor.cli import options
 from facefactor.cli.console import (
-    counted,
     note,
     note_empty,
     progress,
@@ -19,7 +18,7 @@ from facefactor.cli.console import (
 )
 from facefactor.errors import ImageError
 from facefactor.gallery.results import Enrolment
-from facefactor.text import printable
+from facefactor.text import counted, printable
 
 NUMBERED = re.compile(r"(img|dsc|image|photo)?[\d\W_]+", re.IGNORECASE)
 

@@ -14,8 +14,6 @@ from facefactor.gallery.defaults import TOP
 from facefactor.gallery.results import Identification
 from facefactor.text import printable, write_csv
 
-NEAR_MISS = 0.25
-"""An unknown face's closest name is shown if no more than this share of strangers come as close."""
 FIRST_COLUMNS = "path", "status", "name", "x", "y", "width", "height", "message"
 LAST_COLUMNS = "stranger_chance", "start", "end", "time"
 
@@ -108,8 +106,8 @@ def _line(answer: Identification, top: int, boxed: bool) -> str:
     if top > 1:
         ranked = ", ".join(f"{each.name} {each.score:.2f}" for each in answer.candidates[:top])
         verdict += f"  ({ranked})"
-    elif not answer and answer.stranger_chance is not None and answer.stranger_chance <= NEAR_MISS:
-        verdict += f" (closest: {answer.candidates[0].name})"
+    elif answer.closest:
+        verdict += f" (closest: {answer.closest})"
     return printable(f"{answer.path}{where}: {verdict}")
 
 

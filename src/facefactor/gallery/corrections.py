@@ -1,13 +1,18 @@
 """Rename, merge and erase."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 
 from facefactor.errors import GalleryError, NotEnrolledError
 from facefactor.gallery.enrolment import MAX_NAME, check_name, normal_name
 from facefactor.gallery.state import State
 from facefactor.storage import collection, photos
+from facefactor.storage import collection_decisions as decisions
+from facefactor.storage.collection_decisions import Decision
+from facefactor.storage.collection_faces import read_sightings
+from facefactor.storage.crops import Crop
 from facefactor.text import printable
 
 
@@ -36,19 +41,63 @@ def remove_photos(state: State, ids: Sequence[int]) -> None:
         raise NotEnrolledError(f"{state.database.label}: no photo has the ID {', '.join(missing)}")
 
 
-def rename(state: State, old: str, new: str, merge: bool) -> None:
+@dataclass(frozen=True, eq=False, repr=False)
+class Renaming:
+    """What `Gallery.undo` needs to take back a `Gallery.rename`. It is opaque."""
+
+    person: int
+    name: str
+    into: int | None = None
+    photos: Sequence[tuple[int, bytes, int | None, str | None]] = ()
+    twice: Mapping[int, Crop] = field(default_factory=dict)
+    """By ID, the crops of the photos that both people had, which a merge erases."""
+    decisions: Sequence[Decision] = ()
+
+
+def rename(state: State, old: str, new: str, merge: bool) -> Renaming:
     old, new, label = lookup_name(old), normal_name(new), state.database.label
     check_name(new, label)
     with _correcting(state) as connection:
         person, other = photos.person_id(connection, old), photos.person_id(connection, new)
         if person is None:
             raise not_enrolled(state, old)
-        if other in (None, person):
+        if other is None or other == person:
             photos.rename(connection, person, new)
-        elif other and merge:
-            photos.merge(connection, person, other)
-        else:
+            return Renaming(person, old)
+        if not merge:
             raise GalleryError(f"{label}: {new} is enrolled already; --merge joins the two")
+        own = photos.photos_of(connection, old)
+        twice = [photo for photo, digest, *_ in own if new in photos.owners(connection, digest)]
+        crops = zip(twice, photos.read_crops(connection, twice), strict=True)
+        said = decisions.of_faces(connection, decisions.faces_about(connection, person))
+        renaming = Renaming(person, old, other, own, {k: c for k, c in crops if c}, said)
+        photos.merge(connection, person, other)
+        return renaming
+
+
+def undo(state: State, renaming: Renaming) -> None:
+    """Whoever or whatever has been erased since stays erased."""
+    person, name, label = renaming.person, renaming.name, state.database.label
+    with _correcting(state) as connection:
+        people = {number: name for name, _, number in photos.count_photos(connection)}
+        if (renaming.into or person) not in people or photos.person_id(connection, name) not in (
+            None,
+            person,
+        ):
+            raise GalleryError(f"{label}: this cannot be undone, as the people have changed since")
+        if renaming.into is None:
+            photos.rename(connection, person, name)
+            return
+        photos.split(connection, renaming.into, person, name, [row[0] for row in renaming.photos])
+        for photo, digest, _, file in renaming.photos:
+            if photo in renaming.twice and people[renaming.into] in photos.owners(
+                connection, digest
+            ):
+                photos.add_photo(connection, name, digest, renaming.twice[photo], file)
+        there = read_sightings(connection, [one.face for one in renaming.decisions if one.face])
+        decisions.erase(connection, there)
+        decisions.put(connection, [one for one in renaming.decisions if one.face in there])
+        photos.erase_unseen_people(connection)
 
 
 def lookup_name(name: str) -> str:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Self, TypeVar, cast
 
 from facefactor.errors import GalleryError, ImageError, NotEnrolledError
 from facefactor.gallery import corrections, enrolment
+from facefactor.gallery.corrections import Renaming
 from facefactor.gallery.defaults import FALSE_ACCEPT_RATE, TOP
 from facefactor.gallery.enrolment import Request, normal_name
 from facefactor.gallery.identification import Probe, Question
@@ -89,6 +90,12 @@ class Gallery:
     def method(self) -> str:
         """The method's name."""
         return self._state.settings().method
+
+    @property
+    def models(self) -> Path | None:
+        """The folder of the weights in use, if the method has any."""
+        weights = self._state.recogniser(self._state.settings()).weights
+        return weights.folder if weights else None
 
     @property
     def template_bytes(self) -> int:
@@ -234,9 +241,13 @@ class Gallery:
             raise NotEnrolledError(f"{self._database.label}: no photo has the ID {photo}")
         return checked(crops[0], f"ID {photo}", self._database)
 
-    def rename(self, old: str, new: str, *, merge: bool = False) -> None:
+    def rename(self, old: str, new: str, *, merge: bool = False) -> Renaming:
         """Change a name. If someone has the new one already, ``merge`` joins the two people."""
-        corrections.rename(self._state, old, new, merge)
+        return corrections.rename(self._state, old, new, merge)
+
+    def undo(self, renaming: Renaming) -> None:
+        """Take back a change of name, or a merge, given what `rename` returned."""
+        corrections.undo(self._state, renaming)
 
     def remove(self, *names: str) -> None:
         """Erase people and their scanned faces, leaving no trace in the file.

@@ -5,6 +5,9 @@ from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
+NEAR_MISS = 0.25
+"""The most strangers who come as close as a near miss does."""
+
 
 @dataclass(frozen=True)
 class Candidate:
@@ -43,6 +46,12 @@ class Identification:
     def __bool__(self) -> bool:
         """True for a match, so that ``if gallery.verify(...)`` means what it says."""
         return self.status == "match"
+
+    @property
+    def closest(self) -> str | None:
+        """For an unknown face that was a near miss, the name that it missed."""
+        is_near = self.stranger_chance is not None and self.stranger_chance <= NEAR_MISS
+        return self.candidates[0].name if is_near and not self else None
 
     def to_dict(self) -> dict[str, Any]:
         """What ``identify --json`` prints."""

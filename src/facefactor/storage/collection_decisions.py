@@ -48,6 +48,12 @@ def of_content(connection: sqlite3.Connection, content: int) -> list[Decision]:
     return list(map(Decision._make, rows))
 
 
+def faces_about(connection: sqlite3.Connection, person: int) -> list[int]:
+    """The faces that were said to be, or not to be, this person's."""
+    query = "SELECT face FROM decisions WHERE person = ? AND face NOT NULL"
+    return [face for (face,) in connection.execute(query, (person,))]
+
+
 def confirmed(connection: sqlite3.Connection, people: Iterable[int]) -> list[int]:
     """The faces that were said to be these people's."""
     query = f"SELECT face FROM decisions WHERE verdict = 'is' AND person {AMONG}"

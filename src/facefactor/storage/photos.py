@@ -97,7 +97,7 @@ def erase_photos(connection: sqlite3.Connection, photos: Collection[int]) -> Non
     cache.forget(connection, doomed)
     blanked(connection, "crops", f"photo {AMONG}", listed(doomed))
     rebuilt(connection, "photos", f"id {AMONG}", listed(doomed))
-    _erase_unseen_people(connection)
+    erase_unseen_people(connection)
 
 
 def rename(connection: sqlite3.Connection, person: int, name: str) -> None:
@@ -111,9 +111,18 @@ def merge(connection: sqlite3.Connection, person: int, into: int) -> None:
     collection_decisions.merge(connection, person, into)
     twice = connection.execute("SELECT id FROM photos WHERE person = ?", (person,))
     erase_photos(connection, [photo for (photo,) in twice])
-    _erase_unseen_people(connection)
+    erase_unseen_people(connection)
 
 
-def _erase_unseen_people(connection: sqlite3.Connection) -> None:
+def split(
+    connection: sqlite3.Connection, merged: int, person: int, name: str, photos: Collection[int]
+) -> None:
+    """Bring back a person who was merged into another, with those of these photos that remain."""
+    connection.execute("INSERT INTO people VALUES (?, ?)", (person, name))
+    update = f"UPDATE photos SET person = ? WHERE person = ? AND id {AMONG}"
+    connection.execute(update, (person, merged, listed(photos)))
+
+
+def erase_unseen_people(connection: sqlite3.Connection) -> None:
     rebuilt(connection, "people", "NOT EXISTS (SELECT 1 FROM photos WHERE person = people.id)")
     collection_decisions.erase_unowned(connection)

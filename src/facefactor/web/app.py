@@ -1,0 +1,68 @@
+"""Put the API and the page together behind the guard."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+from starlette.types import ASGIApp
+
+from facefactor import Gallery
+from facefactor.errors import FaceFactorError, ImageError, NotEnrolledError, WeightsError
+from facefactor.text import printable
+from facefactor.web import actions, api, pages, pictures
+from facefactor.web.guard import LOOPBACK, MAX_UPLOAD, Guard, Keys, refusal
+from facefactor.web.site import Site
+
+
+def create_app(
+    gallery: Gallery,
+    keys: Keys,
+    *,
+    folders: Sequence[Path] = (),
+    hosts: tuple[str, ...] | None = LOOPBACK,
+) -> ASGIApp:
+    """An ASGI app that serves a gallery to whoever has ``keys.token``.
+
+    The page may scan ``folders``, and no others. ``hosts`` are the names that requests may call
+    the server by, or None for any.
+    """
+    app = FastAPI(
+        title="facefactor",
+        version=version("facefactor"),
+        docs_url=None,  # Both of these viewers load from a CDN.
+        redoc_url=None,
+        max_body_size=MAX_UPLOAD,
+        telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
+    )
+    site = app.state.site = Site(gallery, [folder.resolve() for folder in folders])
+    site.warm_up()
+    app.include_router(api.router)
+    for router in pages.router, pictures.router, actions.router:
+        app.include_router(router, include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    for kind in FaceFactorError, HTTPException, RequestValidationError:
+        app.add_exception_handler(kind, _explain)
+    return Guard(app, keys, hosts)
+
+
+def _explain(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        status, message = error.status_code, error.detail
+    elif isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        status, message = 422, f"{first['loc'][-1]}: {first['msg']}"
+    elif isinstance(error, NotEnrolledError):
+        status, message = 404, str(error)
+    elif isinstance(error, ImageError):
+        status, message = 422, str(error)
+    else:  # With a cause, it is the disk's fault or the weights', and not the caller's.
+        status = 503 if error.__cause__ or isinstance(error, WeightsError) else 400
+        message = str(error)
+    if "text/html" in request.headers.get("accept", "") and request.method == "GET":
+        return pages.render(request, "trouble", status, message=printable(message))
+    return refusal(status, printable(message))

@@ -1,0 +1,112 @@
+"""Let in only whoever has the token, and only from our own page."""
+
+import logging
+import secrets
+from dataclasses import dataclass, field
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+MAX_UPLOAD = 100 * 2**20
+LOOPBACK = "localhost", "127.0.0.1", "::1"
+COOKIE = "facefactor"
+HEADERS = {
+    "Cache-Control": "no-store",  # A browser's cache would keep faces on its disk.
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src 'self' data:; base-uri 'self'; form-action 'self'; "
+        "frame-ancestors 'none'"
+    ),
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+def _secret() -> str:
+    return secrets.token_urlsafe(24)
+
+
+@dataclass(repr=False)
+class Keys:
+    """What opens a server. A program sends the ``token``; a browser trades it for a cookie."""
+
+    token: str = field(default_factory=_secret)
+    link: str = field(default_factory=_secret)
+    """Lets a browser in as the token does, but only until the server ends."""
+    ticket: str | None = field(default_factory=_secret)
+    """Lets one in once. A browser is started with it, since other users see its arguments."""
+    cookie: str = field(default_factory=_secret)
+    prefix: str = field(default_factory=lambda: f"/{secrets.token_hex(8)}")
+    """The cookie's path. Cookies ignore ports, so under "/" it would go to every local server."""
+
+
+@dataclass
+class Guard:
+    """Checks each request before any of its body is read."""
+
+    app: ASGIApp
+    keys: Keys
+    hosts: tuple[str, ...] | None
+    """The names that the server may be called by; None for any."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(HEADERS)
+            await send(message)
+
+        if scope["path"].startswith(f"{self.keys.prefix}/"):
+            scope["root_path"] = self.keys.prefix
+        try:
+            await (self._stop(Request(scope)) or self.app)(scope, receive, send_with_headers)
+        except Exception as error:  # Its text and traceback could quote a name.
+            logging.getLogger("facefactor").error("A request failed: %s", type(error).__name__)
+
+    def _stop(self, request: Request) -> Response | None:
+        """What to answer instead of the app, if anything."""
+        keys, headers = self.keys, request.headers
+        host = headers.get("host", "").lower()
+        name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+        if self.hosts and name not in self.hosts:
+            return refusal(403, "This server does not answer to that host name.")
+        if request.method == "GET" and request.scope["path"] == "/" and self._redeem(request):
+            welcome = RedirectResponse(f"{keys.prefix}/", 303)
+            welcome.set_cookie(COOKIE, keys.cookie, path=keys.prefix, httponly=True)
+            return welcome
+
+        scheme, _, given = headers.get("authorization", "").partition(" ")
+        is_program = scheme.lower() == "bearer" and _same(given.strip(), keys.token)
+        is_page = request.scope.get("root_path") == keys.prefix
+        if not (is_program or (is_page and _same(request.cookies.get(COOKIE, ""), keys.cookie))):
+            advice = "Open the link that `facefactor serve` printed, or send its token as a bearer."
+            return refusal(401, advice, {"WWW-Authenticate": "Bearer"})
+        # A browser names the origin of every POST, and of whatever a script could read.
+        origin = headers.get("origin", None if is_program or request.method == "GET" else "null")
+        if origin is not None and origin.lower().partition("://")[2] != host:
+            return refusal(403, "Other sites may not use this server.")
+        length = headers.get("content-length", "0")
+        if not length.isdecimal() or len(length) > 18 or int(length) > MAX_UPLOAD:
+            return refusal(413, f"An upload may have up to {MAX_UPLOAD // 2**20} MB.")
+        return None
+
+    def _redeem(self, request: Request) -> bool:
+        given = request.query_params.get("token", "")
+        if self.keys.ticket and _same(given, self.keys.ticket):
+            self.keys.ticket = None
+            return True
+        return _same(given, self.keys.token) or _same(given, self.keys.link)
+
+
+def refusal(status: int, message: str, headers: dict[str, str] | None = None) -> Response:
+    """An error in the shape of the command line's."""
+    return JSONResponse({"status": "error", "message": message}, status, headers)
+
+
+def _same(given: str, secret: str) -> bool:
+    return bool(given) and secrets.compare_digest(given.encode(), secret.encode())

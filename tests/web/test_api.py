@@ -1,0 +1,182 @@
+import json
+import os
+import socket
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import httpx2
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from fastapi.testclient import TestClient
+from PIL import Image
+
+from facefactor import Gallery
+from facefactor.cli import main
+from facefactor.web import Keys, create_app
+from facefactor.web.guard import MAX_UPLOAD
+
+BEARER = {"Authorization": "Bearer open-sesame"}
+HOME = "http://127.0.0.1:8765"
+PROBE = Path("probes/person 03.png")
+
+
+@pytest.fixture
+def gallery(portrait_folders):
+    with Gallery("people.db", cropped=True, method="multiview") as gallery:
+        gallery.enroll_many((f"person 0{k}", f"enrolled/person 0{k}.png") for k in range(6))
+        yield gallery
+
+
+@pytest.fixture
+def keys():
+    return Keys("open-sesame")
+
+
+@pytest.fixture
+def stranger(gallery, keys):
+    return TestClient(create_app(gallery, keys), HOME)
+
+
+@pytest.fixture
+def client(stranger):
+    return TestClient(stranger.app, HOME, headers=BEARER)
+
+
+def printed(*arguments):
+    return [json.loads(line) for line in CliRunner().invoke(main, arguments).stdout.splitlines()]
+
+
+def test_it_answers_with_the_command_lines_json(client):
+    photo, named = PROBE.read_bytes(), {"file": str(PROBE)}
+    answers = client.post("/api/identify", params=named, content=photo).json()
+    assert answers == printed("identify", "people.db", str(PROBE), "--json")
+    assert answers[0]["name"] == "person 03"
+    verdict = client.post("/api/verify", params=named | {"name": "person 04"}, content=photo).json()
+    assert [verdict] == printed("verify", "people.db", "person 04", str(PROBE), "--json")
+    assert client.get("/api/list").json() == printed("list", "people.db", "--json")
+    other = Path("enrolled/person 03.png")
+    pair = client.post("/api/compare", files={"first": photo, "second": other.read_bytes()}).json()
+    options = "--cropped", "--method=multiview", "--json"
+    assert [pair] == printed("compare", str(PROBE), str(other), *options)
+
+
+def test_enrolling_renaming_and_removing(client, gallery):
+    name = "../<b>Zoë</b>"
+    new = client.post("/api/enroll", params={"name": name}, content=PROBE.read_bytes()).json()
+    assert (new["status"], gallery.photos(name)[0].id) == ("added", new["photo"])
+    merge = {"old": name, "new": "person 03", "merge": True}
+    assert client.post("/api/rename", params=merge).status_code == 204
+    assert len(client.get("/api/list", params={"name": "person 03"}).json()) == 2
+    client.post("/api/remove", params={"photo": new["photo"]})
+    client.post("/api/remove", params={"name": "person 00"})
+    assert [person.photos for person in gallery.list()] == [1] * 5
+
+
+@pytest.mark.parametrize(
+    ("address", "body"),
+    [
+        ("identify", b""),
+        ("identify", b"junk" * 9999),
+        ("identify?top=0", PROBE),
+        ("identify?false_accept_rate=nan", PROBE),
+        ("verify?name=nobody", PROBE),
+        ("enroll", PROBE),
+        ("enroll?name=%0A", PROBE),
+        ("enroll?name=a&box=1,2,3", PROBE),
+        ("enroll?name=a&box=900,900,9,9", PROBE),
+        ("enroll?name=person 03&replace=true", b"junk"),
+        ("compare", PROBE),
+        ("rename?old=person 01&new=person 02", b""),
+        ("remove", b""),
+        ("remove?name=nobody", b""),
+        (f"remove?photo={10**30}", b""),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_bad_input_gets_a_plain_message_and_changes_nothing(client, address, body):
+    before = client.get("/api/list").json()
+    response = client.post(f"/api/{address}", content=PROBE.read_bytes() if body is PROBE else body)
+    assert 400 <= response.status_code < 500
+    assert 0 < len(response.json()["message"]) < 300
+    assert client.get("/api/list").json() == before
+
+
+def test_the_description_has_every_route_of_the_api(client):
+    routes = "identify", "verify", "compare", "enroll", "list", "rename", "remove"
+    assert list(client.get("/openapi.json").json()["paths"]) == [f"/api/{name}" for name in routes]
+
+
+def test_every_request_needs_the_token(stranger, keys):
+    for path in "/", "/api/list", "/openapi.json", "/static/page.js", "/crop/1", "/nothing":
+        for headers in {}, {"Authorization": "Bearer "}, {"Authorization": "Bearer open-sesam"}:
+            assert stranger.get(path, headers=headers).status_code == 401
+        assert stranger.get(f"{keys.prefix}{path}").status_code == 401
+    assert stranger.get("/?token=").status_code == 401
+    assert stranger.post("/api/remove?name=person 01&token=open-sesame").status_code == 401
+
+
+def test_a_browser_trades_the_token_for_a_cookie_that_other_sites_cannot_use(stranger, keys):
+    page = stranger.get("/?token=open-sesame")
+    assert ("person 03" in page.text, "open-sesame" in str(page.url)) == (True, False)
+    cookie = page.history[0].headers["set-cookie"]
+    assert ("HttpOnly" in cookie, f"Path={keys.prefix}" in cookie) == (True, True)
+    remove = f"{keys.prefix}/api/remove?name=person 01"
+    for origin in [{}, {"Origin": "null"}, {"Origin": "http://127.0.0.1:9000"}]:
+        assert stranger.post(remove, headers=origin).status_code == 403
+    rebound = {"Host": "rebound.example:8765"} | BEARER
+    assert stranger.get(f"{keys.prefix}/api/list", headers=rebound).status_code == 403
+    assert stranger.post(remove, headers={"Origin": HOME}).status_code == 204
+
+
+def test_the_ticket_that_starts_a_browser_works_once(stranger, keys):
+    link = f"/?token={keys.ticket}"
+    assert [stranger.get(link, follow_redirects=False).status_code for _ in "12"] == [303, 401]
+
+
+def test_only_the_named_folders_can_be_scanned(client):
+    for folder in "0", "-1", "probes", "/":
+        assert client.post("/do/scan", params={"folder": folder}).status_code in (404, 422)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="reads the temporary folder's time")
+def test_a_real_server(gallery, serving):
+    Path("temporary").mkdir()
+    noise = np.random.default_rng(0).integers(0, 256, (1200, 1200), "u1")
+    Image.fromarray(noise).save("large.png")
+    environment = {"FACEFACTOR_TOKEN": "open-sesame", "TMPDIR": str(Path("temporary").absolute())}
+    with serving("people.db", **environment) as (server, link):
+        address, photo = urlsplit(link), PROBE.read_bytes()
+        assert "open-sesame" not in link
+        client = httpx2.Client(
+            base_url=f"http://{address.netloc}", headers=BEARER, timeout=120, trust_env=False
+        )
+        assert "person 03" in httpx2.Client(trust_env=False, follow_redirects=True).get(link).text
+        os.utime("temporary", (0, 0))
+        files = dict.fromkeys(["first", "second"], Path("large.png").read_bytes())
+        assert client.post("/api/compare", files=files).status_code == 200
+        assert Path("temporary").stat().st_mtime == 0
+
+        with socket.create_connection((address.hostname, address.port), timeout=60) as upload:
+            head = "POST /api/identify HTTP/1.1\r\nHost: localhost\r\n"
+            head += "Authorization: Bearer open-sesame"
+            upload.sendall(f"{head}\r\nContent-Length: {MAX_UPLOAD + 1}\r\n\r\n".encode())
+            assert upload.recv(12) == b"HTTP/1.1 413"
+
+        def request(number):
+            if number % 6:
+                return client.post("/api/identify", content=photo).json()[0]["name"]
+            new = Path(f"enrolled/person {10 + number // 6}.png").read_bytes()
+            return client.post(f"/api/enroll?name=new {number}", content=new).json()["status"]
+
+        with ThreadPoolExecutor(8) as pool:
+            assert set(pool.map(request, range(24))) == {"person 03", "added"}
+        remove = [sys.executable, "-m", "facefactor", "remove", "people.db", "person 03"]
+        subprocess.run(remove, check=True)
+        assert request(1) is None
+        client.post("/api/verify?name=person 03", content=photo)
+        server.terminate()
+        assert server.communicate() == ("", "")
