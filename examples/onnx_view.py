@@ -2,8 +2,8 @@
 
     python examples/onnx_view.py MODEL.onnx PEOPLE_FOLDER PHOTO
 
-The model takes RGB of shape (1, 3, 112, 112) from 0 to 255 and returns one vector. If yours wants
-other input, change `OnnxView.__call__`.
+The model takes an ArcFace-style aligned crop as RGB of shape (1, 3, 112, 112) from 0 to 255, and
+returns one vector. If yours wants other input, change `OnnxView.__call__`.
 """
 
 import hashlib
@@ -14,8 +14,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from facefactor import Gallery
-from facefactor.images.pose import Pose
+from facefactor import Embedding, Gallery
 
 
 class OnnxView:
@@ -26,13 +25,9 @@ class OnnxView:
         self.lock = threading.Lock()  # a gallery calls its views from several threads
 
     def __call__(self, face):
-        x, y, width, height = face.frame
-        # This puts the eyes at (38, 52) and (74, 52), where ArcFace-style models expect them.
-        square = Pose(complex(x + width / 2, y + 0.444 * height), width)
-        chip = square.cut(face.pixels, 97, (112, 112))
-        rgb = chip if chip.ndim == 3 else np.dstack([chip] * 3)
+        blob = cv2.dnn.blobFromImage(face.aligned())
         with self.lock:
-            self.network.setInput(cv2.dnn.blobFromImage(rgb))
+            self.network.setInput(blob)
             vector = self.network.forward().ravel()
             return vector / (np.linalg.norm(vector) or 1)
 
@@ -41,7 +36,8 @@ if __name__ == "__main__":
     if len(sys.argv) != 4:
         sys.exit(__doc__)
     model, people, photo = sys.argv[1:]
-    with Gallery(views=[OnnxView(model)]) as gallery:
+    view = Embedding(OnnxView(model), weight=19)  # as much say as the built-in network has
+    with Gallery(views=[view]) as gallery:
         gallery.enroll_many(people)
         for answer in gallery.identify(photo):
             print(answer.status, answer.name, answer.box)

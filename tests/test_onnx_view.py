@@ -3,13 +3,12 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 from PIL import Image
 
 from facefactor.datasets import make_faces
 from facefactor.images.face import Face
-
-onnx = pytest.importorskip("onnx")
 
 EXAMPLE = str(Path(__file__).parents[1] / "examples" / "onnx_view.py")
 
@@ -33,7 +32,7 @@ def test_the_model_sees_rgb_and_its_weights_make_the_key(tmp_path):
     assert one.key != other.key
 
 
-def test_the_example_names_a_face(tmp_path, monkeypatch, capsys):
+def test_the_example_names_a_face(models, tmp_path, monkeypatch, capsys):
     (people := tmp_path / "people").mkdir()
     for i, face in enumerate(make_faces(6, 1)[0]):
         Image.fromarray(np.pad(face, 40, constant_values=110)).save(people / f"person {i}.png")

@@ -34,7 +34,7 @@ class Embedding:
     """The mean and standard deviation of the distance between two people. By default, they are
     measured on the gallery."""
     weight: float = 1.0
-    """How far it is trusted, against 1 for all the built-in views together."""
+    """How far it is trusted, against 1 for all of `multiview`'s views, or 19 for `deep`."""
     symmetric: bool = False
     """Whether a mirror image should give the same vector, so that the two can be averaged."""
 
@@ -53,7 +53,7 @@ class Embedding:
         """The vectors of enrolled faces, which are worth twice the work."""
         if not self.symmetric:
             return self.vectors(faces)
-        both = self.vectors([*faces, *map(_mirrored, faces)]).reshape(2, len(faces), -1)
+        both = self.vectors([*faces, *map(Face.mirrored, faces)]).reshape(2, len(faces), -1)
         mean: Array = both.sum(axis=0) / np.maximum(both.any(axis=2).sum(axis=0), 1)[:, None]
         return mean.astype(np.float32)
 
@@ -74,7 +74,7 @@ class Embedded:
             return np.full(len(self._vectors), np.nan)
         if vector.shape != self._vectors.shape[1:]:
             raise GalleryError("a view returned vectors of different sizes")
-        squares = self._squares - 2 * (self._vectors @ vector) + vector @ vector
+        squares = self._squares - 2 * np.vecdot(self._vectors, vector) + vector @ vector
         return np.where(self._known, self._standard(squares), np.nan)
 
     def scores(self, nearness: Array, photos: Array) -> Array:
@@ -119,9 +119,3 @@ def _table(vectors: Sequence[Array]) -> Array:
     if len({len(row) for row in rows}) > 1:
         raise GalleryError("a view returned vectors of different sizes")
     return np.array(rows)
-
-
-def _mirrored(face: Face) -> Face:
-    x, y, width, height = face.frame
-    pixels = np.ascontiguousarray(face.pixels[:, ::-1])
-    return Face(pixels, (pixels.shape[1] - x - width, y, width, height))

@@ -18,6 +18,7 @@ RIVALS = 4
 be the same person under another name."""
 REACH = 0.35
 """People whose z is further than this below the rivals' are no part of their crowd."""
+NOBODY = np.empty(0)
 
 
 @dataclass(frozen=True)
@@ -42,12 +43,16 @@ class Calibration:
         chance: Array = 1 / (1 + 10 ** np.interp(z, self.quantiles, LOG_ODDS))
         return chance
 
-    def stranger_chance(self, z: Array, person: int, tries: int) -> float:
+    def stranger_chance(
+        self, z: Array, person: int, tries: int, background: Array = NOBODY
+    ) -> float:
         """The share of strangers who, given so many photos to match, do as well as ``person``.
 
-        ``z`` is one face's best with each enrolled person.
+        ``z`` is one face's best with each enrolled person, and ``background`` its z with people
+        who are not enrolled. Either can show that the face lies in a crowd.
         """
-        bar = self.margin / sqrt(len(z)) + self.crowding * self._excess(np.delete(z, person))
+        excess = max(self._excess(np.delete(z, person)), self._excess(background))
+        bar = self.margin / sqrt(len(z)) + self.crowding * excess
         return -expm1(-tries * float(self.pair_chance(float(z[person]) - bar)))
 
     def _excess(self, others: Array) -> float:

@@ -39,8 +39,8 @@ BORDER = 8
 FACELESS, SHARP = 6.0, 12.5
 """The embedding's length at qualities 0 and 1: the most that blanks, noise and objects reach,
 and the median of everyday photos."""
-UNSEEN = 1.5
-"""The length counts for this much less where YuNet sees no face either."""
+SEEN, PLAUSIBLE = 0.6, 0.5
+"""An enrolled crop is no face unless it reaches this confidence of YuNet's, or this quality."""
 
 _CURVES = 255 * np.linspace(0, 1, 256) ** np.linspace(0.2, 1, 33)[:, None]
 
@@ -58,19 +58,24 @@ class Looks:
 
     def study(self) -> tuple[Array, float]:
         """The same with a mirror image and a wider crop, by landmarks that were found again."""
-        crops = self._crop(self._steady)[:, ::-1], self._crop(self._steady, WIDER)
+        landmarks, _ = self._steady
+        crops = self._crop(landmarks)[:, ::-1], self._crop(landmarks, WIDER)
         return self._fused([self._first, *(run_sface(self.weights, crop) for crop in crops)])
+
+    def template(self) -> tuple[Array, float]:
+        """As `study`, but stricter about what is a face, as one object is much like the next."""
+        vector, quality = self.study()
+        is_face = self.face.landmarks is not None or self._steady[1] >= SEEN or quality >= PLAUSIBLE
+        return vector, quality * is_face
 
     def _fused(self, embeddings: list[Array]) -> tuple[Array, float]:
         length = float(np.linalg.norm(embeddings, axis=1).mean())
-        if self.face.landmarks is None and self._steady is None:
-            length -= UNSEEN
         quality = min(max((length - FACELESS) / (SHARP - FACELESS), 0), 1)
         return unit_length(unit_length(np.array(embeddings)).sum(axis=0)), quality
 
     @cached_property
     def _first(self) -> Array:
-        landmarks = self._steady if self.face.landmarks is None else self.face.landmarks
+        landmarks = self._steady[0] if self.face.landmarks is None else self.face.landmarks
         return run_sface(self.weights, self._crop(landmarks))
 
     @cached_property
@@ -84,8 +89,8 @@ class Looks:
         return replace(self.face, pixels=cv2.LUT(self.face.pixels, curve))
 
     @cached_property
-    def _steady(self) -> Array | None:
-        """The mean of the landmarks seen at two sizes and in a mirror, or else the face's own."""
+    def _steady(self) -> tuple[Array | None, float]:
+        """The mean of the landmarks seen at two sizes and in a mirror, and the mean confidence."""
         square = self.face.pose
         if self.face.is_whole:
             square = Pose(square.centre, max(self.face.frame[2:]))
@@ -95,11 +100,12 @@ class Looks:
         middle, widths = complex(CANVAS, CANVAS) / 2, np.tile(WIDTHS, 2)[seen.image]
         confidence = seen.confidence * (abs(seen.centre - middle) < CENTRAL * widths)
         if not confidence.any():
-            return self.face.landmarks
+            return self.face.landmarks, 0.0
         points = (seen.landmarks - middle) / widths[:, None]
         points = np.where(seen.image[:, None] < len(WIDTHS), points, -points[:, MIRRORED].conj())
         mean = square.centre + square.span * np.average(points, axis=0, weights=confidence**8)
-        return as_landmarks(mean)
+        best = [confidence[seen.image == k].max(initial=0) for k in range(2 * len(WIDTHS))]
+        return as_landmarks(mean), float(np.mean(best))
 
     def _crop(self, landmarks: Array | None, zoom: float = 1) -> Array:
         if landmarks is None:

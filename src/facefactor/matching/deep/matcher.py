@@ -1,6 +1,7 @@
 """Rank a roster's people for a face, by one pass over the enrolled vectors."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -21,10 +22,22 @@ TIE = 0.05
 """Two people's scores that are this close might change places."""
 LOOKALIKE = 1e-3
 """Under this stranger's chance, an enrolled photo seems to show somebody else."""
+LISTED = 3
+"""The most lookalikes of one photo."""
 NETWORK_WEIGHT = 19
 """The network's say, against the weights of the caller's own views."""
 STRANGERS = 0.1, 0.09
 """The mean and standard deviation of strangers' z, which puts those views on its scale."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Likeness:
+    """One face's z with each photo, with each person's best photo, and with the background."""
+
+    photos: Array
+    people: Array
+    background: Array
+    is_face: bool
 
 
 class DeepMatcher:
@@ -35,6 +48,7 @@ class DeepMatcher:
         """(photos, 128): the enrolled photos' unit vectors."""
         self.quality = roster.templates[:, SIZE].copy()
         self._weights, self._people = weights, roster.people
+        self._background = roster.model["background"]
         self._count = int(roster.people.max()) + 1
         self._views = [
             Embedded(embedding, vectors, roster.people)
@@ -53,7 +67,7 @@ class DeepMatcher:
     ) -> list[Ranking]:
         """As `rank`, for unit vectors from `Deep.embed` or fused from several of them."""
         probes = zip(vectors, quality.tolist(), strict=True)
-        return [self._ranking(self._z(*probe), probe[1], top, claim) for probe in probes]
+        return [self._ranking(self._compare(*probe), top, claim) for probe in probes]
 
     def lookalikes(self, photos: Sequence[int]) -> list[list[int]]:
         return [self._lookalikes(photo) for photo in photos]
@@ -63,52 +77,54 @@ class DeepMatcher:
         looks = Looks(self._weights, face)
         for look in looks.glance, looks.study:
             vector, quality = look()
-            z = self._with_views(self._z(vector, quality), nearness)
-            ranking = self._ranking(z, quality, max(top, 2), claim)
+            ranking = self._ranking(self._compare(vector, quality, nearness), max(top, 2), claim)
             if _is_sure(ranking, doubtful=face.is_whole and quality < CLEAR):
                 break
         return Ranking(ranking.people[:top], ranking.scores[:top], ranking.stranger_chance)
 
     def _lookalikes(self, photo: int) -> list[int]:
-        quality = float(self.quality[photo])
-        z = self._z(self.vectors[photo], quality)
-        best = self._by_person(z)
-        others = [one for one in _highest(best, 4).tolist() if one != self._people[photo]]
-        return [one for one in others if self._chance(z, best, quality, one, len(z)) < LOOKALIKE]
+        likeness = self._compare(self.vectors[photo], float(self.quality[photo]))
+        return [
+            person
+            for person in _highest(likeness.people, 1 + LISTED).tolist()
+            if person != self._people[photo]
+            and self._chance(likeness, person, len(self._people)) < LOOKALIKE
+        ]
 
-    def _z(self, vector: Array, quality: float) -> Array:
-        """With each photo. Unlike a matrix product, `vecdot` rounds the same on any threads."""
-        return FITTED.z(np.vecdot(self.vectors, vector.astype(np.float32)), quality, self.quality)
+    def _compare(self, vector: Array, quality: float, nearness: Sequence[Array] = ()) -> _Likeness:
+        # Unlike a matrix product, vecdot rounds the same on any number of threads.
+        vector = vector.astype(np.float32)
+        photos = FITTED.z(np.vecdot(self.vectors, vector), quality, self.quality)
+        if nearness:
+            photos = self._with_views(photos, nearness)
+        people = np.full(self._count, -np.inf, photos.dtype)
+        np.maximum.at(people, self._people, photos)
+        cosines = np.vecdot(self._background[:, :SIZE], vector)
+        background = FITTED.z(cosines, quality, self._background[:, SIZE])
+        return _Likeness(photos, people, background, is_face=quality > 0)
 
-    def _with_views(self, z: Array, nearness: list[Array]) -> Array:
+    def _with_views(self, z: Array, nearness: Sequence[Array]) -> Array:
         """The weighted mean of the network's opinion and those of the views that have one."""
-        if not nearness:
-            return z
         opinions = np.array([z, *(STRANGERS[0] + STRANGERS[1] * near for near in nearness)])
         weights = np.array([NETWORK_WEIGHT, *(view.embedding.weight for view in self._views)])
         shares = weights[:, None] * np.isfinite(opinions)
         mean: Array = np.average(np.nan_to_num(opinions), axis=0, weights=shares)
         return mean.astype(np.float32)
 
-    def _ranking(self, z: Array, quality: float, top: int, claim: int | None) -> Ranking:
-        best = self._by_person(z)
-        people = _highest(best, top) if claim is None else np.array([claim])
-        tries = len(z) if claim is None else int(np.count_nonzero(self._people == claim))
-        return Ranking(
-            people, np.tanh(best[people]), self._chance(z, best, quality, people[0], tries)
-        )
+    def _ranking(self, likeness: _Likeness, top: int, claim: int | None) -> Ranking:
+        if claim is None:
+            people, tries = _highest(likeness.people, top), len(self._people)
+        else:
+            people, tries = np.array([claim]), int(np.count_nonzero(self._people == claim))
+        scores = np.tanh(likeness.people[people])
+        return Ranking(people, scores, self._chance(likeness, people[0], tries))
 
-    def _by_person(self, z: Array) -> Array:
-        best = np.full(self._count, -np.inf, z.dtype)
-        np.maximum.at(best, self._people, z)
-        return best
-
-    def _chance(self, z: Array, best: Array, quality: float, person: int, tries: int) -> float:
+    def _chance(self, likeness: _Likeness, person: int, tries: int) -> float:
         """What is no face matches nobody, whether it is the probe or the enrolled photo."""
         own = np.flatnonzero(self._people == person)
-        if not (quality and self.quality[own[z[own].argmax()]]):
+        if not (likeness.is_face and self.quality[own[likeness.photos[own].argmax()]]):
             return 1.0
-        return FITTED.stranger_chance(best, person, tries)
+        return FITTED.stranger_chance(likeness.people, person, tries, likeness.background)
 
 
 def _is_sure(ranking: Ranking, *, doubtful: bool) -> bool:

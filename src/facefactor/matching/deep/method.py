@@ -1,4 +1,4 @@
-"""The method as a gallery sees it. It learns nothing from the gallery, so nothing is refitted."""
+"""The method as a gallery sees it. It learns nothing from who is enrolled, so nobody is refitted."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ class Deep:
 
     @property
     def key(self) -> str:
-        return f"deep 2 {self.weights.key}"
+        return f"deep 4 {self.weights.key}"
 
     def embed(self, faces: Sequence[Face]) -> tuple[Array, Array]:
         """One look at each face: unit float32 vectors (n, 128), and qualities from 0 to 1.
@@ -41,10 +41,12 @@ class Deep:
         return _stacked([Looks(self.weights, face).study() for face in faces])
 
     def fit(self, sample: Sample) -> Model:
-        return {}
+        """The background's templates, which show where faces crowd even in a tiny gallery."""
+        return {"background": self.encode({}, sample.background).vectors}
 
     def encode(self, model: Model, faces: Sequence[Face]) -> Templates:
-        return Templates(np.column_stack(self.embed_thoroughly(faces)))
+        templates = [Looks(self.weights, face).template() for face in faces]
+        return Templates(np.column_stack(_stacked(templates)))
 
     def matcher(self, roster: Roster) -> DeepMatcher:
         return DeepMatcher(self.weights, roster, self.embeddings)
