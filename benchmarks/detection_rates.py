@@ -150,7 +150,7 @@ def enrols_badly(photo, detector, upside_down):
 def refusals():
     print(f"| Taken for enrolment | {' | '.join(DETECTORS)} |\n|---|--:|--:|")
     faces = [read_image(path) for path in sorted(data("lfw-strangers").iterdir())[1::2]]
-    objects = [path for k in range(2, 21, 2) for path in data("coil20").glob(f"obj{k}__*.png")]
+    objects = sorted(data("coil20").glob("*.png"))
     for title, photos, upside_down in (
         ("LFW photos", faces, False),
         ("The same upside down, and not turned upright", [f[::-1, ::-1] for f in faces], True),

@@ -72,7 +72,7 @@ class Observer:
         """The best that a gallery's method allows."""
         searcher, method = identifier.recogniser.searcher(min_face), identifier.recogniser.method
         if isinstance(searcher, YuNet):
-            searcher = replace(searcher, upright=True)
+            searcher = replace(searcher, video=True)
         if not isinstance(method, Deep):
             return cls(searcher, TEXTURE)
         matcher, roster, strangers = identifier.matcher, identifier.roster, 0.0

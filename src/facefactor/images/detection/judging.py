@@ -4,7 +4,7 @@ YuNet knows upright faces only. It often takes an inverted face for an upright o
 less confidence, and its landmarks follow a tilt only in part. So a place that is not clear is also
 looked at turned, and every face is turned until its landmarks come out level.
 
-The confidences here are compared by `benchmarks/detection_rates.py fit`.
+The constants were chosen on the halves of the data that `benchmarks/detection_rates.py` fits on.
 """
 
 from cmath import rect
@@ -21,6 +21,8 @@ CLEAR = 0.91
 """From this confidence on, a face is the right way up."""
 GOOD = 0.87
 """From this confidence on, it is a face."""
+LIKELY = 0.8
+"""From this confidence on, it gets the benefit of a doubt."""
 PROMISING = 0.75
 """A quick look that falls below this is not followed up."""
 USABLE = 0.6
@@ -28,7 +30,7 @@ USABLE = 0.6
 SCAN_SHARE = 0.65
 """The scan's weight in the confidence of a doubtful face. The rest goes to a wide look."""
 GAIN = 2.6
-"""A head's tilt is this many times the lean of its landmarks."""
+"""A head's tilt is this many times the lean of its landmarks, by `detection_rates.py fit`."""
 LEVEL = 10
 """Degrees of tilt that are put right without another look."""
 CORRECTIONS = 3
@@ -41,6 +43,8 @@ def judge(
     weights: Weights, pixels: Array, place: Sighting, turns: Sequence[int], least: float
 ) -> Sighting | None:
     """The face at a place that a scan proposed, if it reaches the confidence ``least``."""
+    if place.confidence >= CLEAR and 48 <= place.detail <= 160 and (level := _nearly_level(place)):
+        return level  # The scan saw it as well as a look would.
     face = settle(weights, pixels, place.square, turns)
     if face and face.confidence >= GOOD:
         return face
@@ -71,17 +75,29 @@ def settle(
     return face
 
 
+def is_face(weights: Weights, pixels: Array, square: Pose, confidence: float) -> bool:
+    """Whether it looks like a face this way up only. An object looks as much like one inverted."""
+    inverted = _levelled(weights, pixels, square.turned(180))
+    lead = confidence - (inverted.confidence if inverted else 0)
+    return confidence >= LIKELY and lead > (-0.005 if confidence > GOOD + 0.02 else 0.1)
+
+
 def _levelled(weights: Weights, pixels: Array, square: Pose) -> Sighting | None:
     [face] = look(weights, pixels, [square])
     if face is None or face.confidence < USABLE:
         return None
     for _ in range(CORRECTIONS):
-        lean = face.lean
-        if abs(GAIN * lean) < LEVEL:
-            turn = rect(1, radians((GAIN - 1) * lean))
-            return face.moved(turn, (1 - turn) * face.square.centre)
-        [again] = look(weights, pixels, [face.square.turned(GAIN * lean)])
+        if level := _nearly_level(face):
+            return level
+        [again] = look(weights, pixels, [face.square.turned(GAIN * face.lean)])
         if again is None or again.confidence < face.confidence - 0.02:
             break
         face = again
     return face
+
+
+def _nearly_level(face: Sighting) -> Sighting | None:
+    """The face with its landmarks turned the rest of the way, unless that is far."""
+    lean = face.lean
+    turn = rect(1, radians((GAIN - 1) * lean))
+    return face.moved(turn, (1 - turn) * face.square.centre) if abs(GAIN * lean) < LEVEL else None

@@ -44,6 +44,8 @@ class Sighting:
     points: Array
     """The five landmarks, as complex numbers."""
     confidence: float
+    detail: float
+    """How many pixels wide the square was when YuNet saw it."""
 
     @property
     def width(self) -> float:
@@ -63,7 +65,8 @@ class Sighting:
     def moved(self, factor: complex, shift: complex = 0) -> Self:
         """The same face in a picture where each point z lies at ``factor * z + shift``."""
         square = Pose(factor * self.square.centre + shift, factor * self.square.span)
-        return type(self)(square, self.aspect, factor * self.points + shift, self.confidence)
+        points = factor * self.points + shift
+        return type(self)(square, self.aspect, points, self.confidence, self.detail)
 
 
 def scan(weights: Weights, image: Array) -> list[Sighting]:
@@ -148,7 +151,8 @@ def _vote(seen: Proposals, cells: Array) -> Sighting:
     size = complex(shares @ seen.size[cells])
     square = Pose(complex(shares @ seen.centre[cells]), sqrt(size.real * size.imag))
     confidence = float(seen.confidence[cells].max())
-    return Sighting(square, size.real / size.imag, shares @ seen.landmarks[cells], confidence)
+    points = shares @ seen.landmarks[cells]
+    return Sighting(square, size.real / size.imag, points, confidence, square.width)
 
 
 def _starts(side: int) -> range:

@@ -1,8 +1,8 @@
 """The default detector: a coarse scan by YuNet, and more work only on the photos that need it."""
 
 from cmath import phase
-from dataclasses import dataclass, replace
-from math import ceil, pi
+from dataclasses import dataclass
+from math import ceil, degrees, pi
 
 import cv2
 import numpy as np
@@ -18,11 +18,20 @@ from facefactor.images.detection.base import (
     check_min_face,
     square_of,
 )
-from facefactor.images.detection.judging import ALL_TURNS, CLEAR, FEW_TURNS, GOOD, judge, settle
+from facefactor.images.detection.judging import (
+    ALL_TURNS,
+    CLEAR,
+    FEW_TURNS,
+    GOOD,
+    LIKELY,
+    is_face,
+    judge,
+    settle,
+)
 from facefactor.images.detection.sightings import Sighting, distinct, scaled, scan
-from facefactor.images.face import Face
 from facefactor.linalg.arrays import Array
 from facefactor.networks.weights import Weights
+from facefactor.networks.yunet import STRIDES
 
 COARSE, FINE = 18, 32
 """The width in pixels that the smallest face has in the first scan, and in the scan of a crowd."""
@@ -30,8 +39,6 @@ CROWD = 3
 """So many small faces make a crowd, where others are likely to be half hidden."""
 ACCEPTED = 0.5
 """The least confidence of a face that is reported, from `benchmarks/detection_rates.py fit`."""
-SURE = 0.8
-"""The least confidence of a face that is enrolled."""
 FINE_SIDE, RESCAN_SIDE, GLANCE_SIDE = 2048, 640, 96
 """The longest side of a crowd's scan, of a scan of a photo that seems empty, and of a glance."""
 LIFT = (255 * np.linspace(0, 1, 256) ** 0.5).astype(np.uint8)
@@ -42,13 +49,13 @@ class YuNet:
     """Finds faces at any tilt, in profile too, with their five landmarks.
 
     ``min_face`` is the width in pixels of the smallest face to look for: by default 32, rising to
-    45 in large photos and falling in thumbnails. ``upright`` promises that no picture lies on its
-    side, as in a video, which saves time on those that show nobody.
+    45 in large photos and falling in thumbnails. ``video`` saves the searches that frames do not
+    need: none lies on its side, and a half-hidden face gets other chances.
     """
 
     weights: Weights
     min_face: int | None = None
-    upright: bool = False
+    video: bool = False
 
     def __post_init__(self) -> None:
         check_min_face(self.min_face)
@@ -60,18 +67,18 @@ class YuNet:
         faces = self._search(photo, smallest, 0)
         turns = {_quarters(face) for face in faces if face.confidence >= GOOD}
         if not turns:
-            for quarters in range(1 if self.upright else 4):
+            for quarters in range(1 if self.video else 4):
                 faces = self._rescan(photo, smallest, quarters, faces)
             turns = {_quarters(face) for face in faces if face.confidence >= GOOD}
-        if len(turns) == 1 and 0 not in turns and not self.upright:
+        if len(turns) == 1 and 0 not in turns and not self.video:
             # The photo lies on its side, so what seemed a doubtful upright face is none.
-            faces = [face for face in faces if face.confidence >= SURE]
+            faces = [face for face in faces if face.confidence >= LIKELY]
             faces += self._search(photo, smallest, turns.pop(), faces)
-        # A box's width is a rough measure, so a sure face may fall further short of the smallest.
+        # A box's width is a rough measure, so a likely face may fall further short of the smallest.
         return [
             _detection(face, photo)
             for face in distinct(faces, nested=0.7)
-            if face.width >= smallest * (0.75 if face.confidence >= SURE else 0.86)
+            if face.width >= smallest * (0.75 if face.confidence >= LIKELY else 0.86)
         ]
 
     def detect_near(self, photo: Photo, box: Box) -> Detection | None:
@@ -88,21 +95,22 @@ class YuNet:
         return [one for one in self.detect(photo) if one.confidence >= GOOD]
 
     def is_sure(self, photo: Photo, detection: Detection) -> bool:
-        return detection.confidence >= SURE
-
-    def relocate(self, face: Face) -> Face | None:
-        """The same crop with its landmarks found again, or None if no face shows in it."""
-        seen = settle(self.weights, face.pixels, square_of(face.frame))
-        return replace(face, landmarks=as_landmarks(seen.points)) if seen else None
+        square = square_of(detection.box)
+        pixels, scale = photo.read_for([square])
+        tilt = degrees(phase((detection.pose or square).span))
+        return is_face(
+            self.weights, pixels, square.turned(tilt).scaled(scale), detection.confidence
+        )
 
     def _search(
         self, photo: Photo, smallest: float, quarters: int, known: list[Sighting] | None = None
     ) -> list[Sighting]:
         """Scan the photo turned by so many right angles, and a crowd once more in finer detail."""
         side = max(photo.shape)
-        places = self._scan(photo, ceil(side * COARSE / smallest), smallest, quarters)
+        places = self._scan(photo, _coarse(side, smallest), smallest, quarters)
         small = [one for one in places if one.width < 4 * smallest and one.confidence >= ACCEPTED]
-        if len(small) >= CROWD and (finer := ceil(side * FINE / smallest)) <= FINE_SIDE:
+        finer = ceil(side * FINE / smallest)
+        if len(small) >= CROWD and finer <= FINE_SIDE and not self.video:
             places = self._scan(photo, finer, smallest, quarters)
         return self._judge(photo, places, known or [], ACCEPTED)
 
@@ -112,7 +120,7 @@ class YuNet:
         """Add what a brightened scan shows, unless a clear face has turned up already."""
         if any(face.confidence >= CLEAR for face in known):
             return known
-        side = min(RESCAN_SIDE, ceil(max(photo.shape) * COARSE / smallest))
+        side = min(RESCAN_SIDE, _coarse(max(photo.shape), smallest))
         places = self._scan(photo, side, smallest, quarters, lift=True)
         return known + self._judge(photo, places, known, GOOD)
 
@@ -138,10 +146,15 @@ class YuNet:
         for place in places:
             if not any(map(place.square.overlaps, taken)):
                 upright = any(face.confidence >= CLEAR and not _quarters(face) for face in faces)
-                turns = FEW_TURNS if upright or self.upright else ALL_TURNS
+                turns = FEW_TURNS if upright or self.video else ALL_TURNS
                 if face := judge(self.weights, pixels, place.moved(scale), turns, least):
                     faces.append(face.moved(1 / scale))
         return faces
+
+
+def _coarse(side: int, smallest: float) -> int:
+    """The first scan's longer side, in whole cells, since YuNet would pad a part of one."""
+    return STRIDES[-1] * max(2, round(side * COARSE / smallest / STRIDES[-1]))
 
 
 def _lifted(image: Array) -> Array:
