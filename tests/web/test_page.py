@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import numpy as np
 import pytest
 from PIL import Image, ImageFilter
 
@@ -78,9 +79,10 @@ def test_from_an_empty_gallery_to_a_named_collection(page, serving, data, models
     for own in people:
         for photo in own[1:5]:
             shutil.copy(photo, photos)
-    for number, blur in enumerate([3, 4, 4.5, 5, 5.5, 6, 6.5]):  # Some of these will be in doubt.
-        blurred = Image.open(people[0][5 + number % 5]).filter(ImageFilter.GaussianBlur(blur))
-        blurred.save(photos / f"<b>{number}.jpg")
+    for number in 5, 7:  # The poorer of two faces that match one person is always in doubt.
+        sharp, other = (Image.open(photo) for photo in people[0][number : number + 2])
+        pair = np.hstack([sharp, other.filter(ImageFilter.GaussianBlur(2))])
+        Image.fromarray(pair).save(photos / f"<b>{number}.jpg")
     file = tmp_path / "people.db"
     with serving(file, "--scan", photos) as (_, link), Gallery(file) as gallery:
         page.goto(link)
@@ -107,13 +109,16 @@ def test_from_an_empty_gallery_to_a_named_collection(page, serving, data, models
 
         visit(page, "Review")
         check(page, "review")
-        doubtful = len(gallery.collection.doubtful())
-        assert doubtful
-        for key, message in ("n", "Marked as not"), ("u", "Undone"), ("y", "Confirmed"):
+        [least_certain] = gallery.collection.doubtful()[:1]
+        for key, message, status in [
+            ("n", "Marked as not", "unknown"),
+            ("u", "Undone", "doubtful"),
+            ("y", "Confirmed", "confirmed"),
+        ]:
             page.locator("main .card").first.focus()
             page.keyboard.press(key)
             said(page, message)
-            assert (len(gallery.collection.doubtful()) == doubtful) == (key == "u")
+            assert gallery.collection.face(least_certain.id).status == status
 
         visit(page, "Unnamed")
         check(page, "groups")
