@@ -116,3 +116,12 @@ def test_a_deep_gallery_of_format_1_finds_the_new_weights(old, models, folder, m
     with Gallery(old) as gallery:
         answers = gallery.identify_many(IMAGES[2:12:3])
         assert [answer.candidates[0].name for [answer] in answers] == list(PEOPLE)
+
+
+def test_the_scanned_faces_and_decisions_of_format_2_open_under_other_weights(models, tmp_path):
+    with Gallery(shutil.copy(HERE / "format-2.db", tmp_path)) as gallery:
+        confirmed, rejected, ignored = map(gallery.collection.face, (1, 2, 3))
+        assert (confirmed.path, confirmed.box) == ("/photos/0.png", (0, 0, 46, 56))
+        assert (confirmed.status, confirmed.name) == ("confirmed", "person 2")
+        assert (rejected.name != "person 3", ignored.status) == (True, "ignored")
+        assert gallery.collection.thumbnail(1).startswith(b"\xff\xd8")
