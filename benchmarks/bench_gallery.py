@@ -56,8 +56,8 @@ def grown(path, size):
                 "INSERT INTO photos VALUES (?1, ?1, ?2, 0, '')", (new, rng.bytes(32))
             )
             if size <= 10_000:
-                copy = "SELECT ?, x, y, width, height, landmarks, image, crc FROM crops WHERE photo = ?"
-                connection.execute(f"INSERT INTO crops {copy}", (new, old))
+                copy = "SELECT ?, x, y, width, height, landmarks, image, crc FROM crops"
+                connection.execute(f"INSERT INTO crops {copy} WHERE photo = ?", (new, old))
             signs = rng.choice(np.float32([-1, 1]), 128)
             for table in "templates", "details":
                 rows = connection.execute(

@@ -1,0 +1,114 @@
+"""`facefactor serve` on loopback: under load from eight clients, and with 200,000 scanned faces."""
+
+import http.client
+import os
+import re
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from itertools import cycle, islice, takewhile
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import psutil
+from bench_collection import planted
+from harness import PROGRAM, Result, data, show
+
+from facefactor import Gallery
+
+SECONDS, CLIENTS, FACES, NAMED = 60, 8, 200_000, 100
+
+
+@contextmanager
+def serving(file):
+    """Gives the server's process, and a function that opens a connection to it."""
+    command = [PROGRAM, "serve", file, "--port=0", "--no-browser"]
+    environment = os.environ | {"FACEFACTOR_TOKEN": "benchmark"}
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            port = int(re.search(r":(\d+)/", server.stdout.readline())[1])
+            yield server, lambda: closing(http.client.HTTPConnection("127.0.0.1", port))
+        finally:
+            server.terminate()
+
+
+def call(connection, method, address, body=None):
+    connection.request(method, address, body, {"Authorization": "Bearer benchmark"})
+    response = connection.getresponse()
+    response.read()
+    return response.status < 300
+
+
+def load(file):
+    people = [sorted(folder.iterdir()) for folder in sorted(data("lfw158").iterdir())]
+    probes = [photo.read_bytes() for own in people for photo in own[1:4]]
+
+    def batch():
+        start = time.perf_counter()
+        return len(list(gallery.identify_many(probes * 2))) / (time.perf_counter() - start)
+
+    def ask(first):
+        photos = takewhile(
+            lambda _: time.monotonic() < end, islice(cycle(probes), 60 * first, None)
+        )
+        with connect() as connection:
+            return [call(connection, "POST", "/api/identify", photo) for photo in photos]
+
+    with Gallery(file) as gallery:
+        gallery.enroll_many((own[0].parent.name, own[0]) for own in people[:100])
+        before = batch()
+        with serving(file) as (server, connect), ThreadPoolExecutor(CLIENTS) as pool:
+            end, memory, enrolled = time.monotonic() + SECONDS, [], []
+            clients = pool.map(ask, range(CLIENTS))
+            with connect() as connection:
+                for number, own in enumerate(people[100 : 100 + SECONDS // 2 - 1]):
+                    time.sleep(1.8)
+                    photo = own[0].read_bytes()
+                    enrolled.append(call(connection, "POST", f"/api/enroll?name={number}", photo))
+                    memory.append(psutil.Process(server.pid).memory_info().rss)
+            results = [result for client in clients for result in client]
+        rate = (before + batch()) / 2
+    answers = (
+        f"{results.count(False)} errors in {len(results):,}, with {sum(enrolled)} enrolments; "
+        f"{memory[4] / 1e6:.0f} MB after 10 s, {memory[-1] / 1e6:.0f} MB at the end"
+    )
+    work = f"`serve`, a photo from one of {CLIENTS} clients"
+    return Result(work, SECONDS / len(results), "`identify_many`", 1 / rate, 0.8, None, answers)
+
+
+def views(file):
+    """Each view is timed just after a decision, or an enrolment, has made its caches stale."""
+    planted(file, FACES)
+    with Gallery(file) as gallery:
+        collection = gallery.collection
+        groups = [group.ids[0] for group in collection.groups()[: NAMED + 20]]
+        faces, person = collection.find("Ada").ids, gallery.list()[0].id
+        for number, photo in enumerate(sorted(data("lfw-strangers").iterdir())[:NAMED]):
+            gallery.enroll_many([(str(number), photo)])
+    pages = ["/", f"/person/{person}", "/review", "/groups", f"/group/{groups[0]}", "/ignored"]
+    pages += [f"/face/{faces[0]}", f"/thumbnail/{faces[0]}", "/identify", "/scan"]
+    times = {}
+    with serving(file) as (_, connect), connect() as connection:
+        for number, page in enumerate(pages):
+            for change in (
+                f"reject&name=Ada&face={faces[-1 - number]}",
+                f"enroll&name=new{number}&group={groups[-1 - number]}",
+            ):
+                assert call(connection, "POST", f"/do/decide?verdict={change}")
+                start = time.perf_counter()
+                assert call(connection, "GET", page)
+                times[page.split("/")[1] or "people", change[:6]] = time.perf_counter() - start
+    (view, change), slowest = max(times.items(), key=lambda item: item[1])
+    work = f"The page's slowest view, {FACES:,} faces"
+    return Result(work, slowest, "its limit", 0.3, 1, None, f"`{view}`, just after `{change}`")
+
+
+def run():
+    with TemporaryDirectory() as folder:
+        yield load(Path(folder, "load.db"))
+        yield views(Path(folder, "views.db"))
+
+
+if __name__ == "__main__":
+    show(run())
