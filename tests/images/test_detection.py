@@ -159,7 +159,7 @@ def test_min_face_sets_the_smallest_face(detector):
 
 
 def test_a_refusal_lists_boxes_that_give_the_same_crops(detector):
-    photo = scene((300, 480), (120, 150, 1.3, 0), (360, 150, 1.3, -20), faces=FACES[[0, 0]])
+    photo = scene((300, 480), (120, 150, 1.3, 10), (360, 150, 1.3, -15), faces=FACES[[0, 0]])
     for found in find_faces(photo, detector):
         with pytest.raises(NoFaceError, match=",".join(map(str, found.box))):
             main_face(photo, detector)

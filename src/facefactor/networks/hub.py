@@ -13,7 +13,7 @@ from huggingface_hub import get_session, hf_hub_url
 from rich.console import Console
 from rich.progress import DownloadColumn, Progress
 
-PATIENCE = 6.0
+PATIENCE = 5.0
 """Seconds without a byte, after which a download has failed."""
 
 

@@ -4,7 +4,7 @@ YuNet knows upright faces only. It often takes an inverted face for an upright o
 less confidence, and its landmarks follow a tilt only in part. So a place that is not clear is also
 looked at turned, and every face is turned until its landmarks come out level.
 
-The constants were chosen on the halves of the data that `benchmarks/detection_rates.py` fits on.
+`benchmarks/detection_rates.py` measures the constants here, on faces that did not choose them.
 """
 
 from cmath import rect
@@ -43,8 +43,6 @@ def judge(
     weights: Weights, pixels: Array, place: Sighting, turns: Sequence[int], least: float
 ) -> Sighting | None:
     """The face at a place that a scan proposed, if it reaches the confidence ``least``."""
-    if place.confidence >= CLEAR and 48 <= place.detail <= 160 and (level := _nearly_level(place)):
-        return level  # The scan saw it as well as a look would.
     face = settle(weights, pixels, place.square, turns)
     if face and face.confidence >= GOOD:
         return face
@@ -79,6 +77,7 @@ def is_face(weights: Weights, pixels: Array, square: Pose, confidence: float) ->
     """Whether it looks like a face this way up only. An object looks as much like one inverted."""
     inverted = _levelled(weights, pixels, square.turned(180))
     lead = confidence - (inverted.confidence if inverted else 0)
+    # A plain face can be nearly as convincing inverted, so it only must not lose.
     return confidence >= LIKELY and lead > (-0.005 if confidence > GOOD + 0.02 else 0.1)
 
 
@@ -87,17 +86,11 @@ def _levelled(weights: Weights, pixels: Array, square: Pose) -> Sighting | None:
     if face is None or face.confidence < USABLE:
         return None
     for _ in range(CORRECTIONS):
-        if level := _nearly_level(face):
-            return level
-        [again] = look(weights, pixels, [face.square.turned(GAIN * face.lean)])
+        if abs(GAIN * (lean := face.lean)) < LEVEL:
+            rest = rect(1, radians((GAIN - 1) * lean))
+            return face.moved(rest, (1 - rest) * face.square.centre)
+        [again] = look(weights, pixels, [face.square.turned(GAIN * lean)])
         if again is None or again.confidence < face.confidence - 0.02:
             break
         face = again
     return face
-
-
-def _nearly_level(face: Sighting) -> Sighting | None:
-    """The face with its landmarks turned the rest of the way, unless that is far."""
-    lean = face.lean
-    turn = rect(1, radians((GAIN - 1) * lean))
-    return face.moved(turn, (1 - turn) * face.square.centre) if abs(GAIN * lean) < LEVEL else None

@@ -44,8 +44,6 @@ class Sighting:
     points: Array
     """The five landmarks, as complex numbers."""
     confidence: float
-    detail: float
-    """How many pixels wide the square was when YuNet saw it."""
 
     @property
     def width(self) -> float:
@@ -66,7 +64,7 @@ class Sighting:
         """The same face in a picture where each point z lies at ``factor * z + shift``."""
         square = Pose(factor * self.square.centre + shift, factor * self.square.span)
         points = factor * self.points + shift
-        return type(self)(square, self.aspect, points, self.confidence, self.detail)
+        return type(self)(square, self.aspect, points, self.confidence)
 
 
 def scan(weights: Weights, image: Array) -> list[Sighting]:
@@ -152,7 +150,7 @@ def _vote(seen: Proposals, cells: Array) -> Sighting:
     square = Pose(complex(shares @ seen.centre[cells]), sqrt(size.real * size.imag))
     confidence = float(seen.confidence[cells].max())
     points = shares @ seen.landmarks[cells]
-    return Sighting(square, size.real / size.imag, points, confidence, square.width)
+    return Sighting(square, size.real / size.imag, points, confidence)
 
 
 def _starts(side: int) -> range:

@@ -39,7 +39,7 @@ CROWD = 3
 """So many small faces make a crowd, where others are likely to be half hidden."""
 ACCEPTED = 0.5
 """The least confidence of a face that is reported, from `benchmarks/detection_rates.py fit`."""
-FINE_SIDE, RESCAN_SIDE, GLANCE_SIDE = 2048, 640, 96
+FINE_SIDE, RESCAN_SIDE, GLANCE_SIDE = 2048, 1024, 96
 """The longest side of a crowd's scan, of a scan of a photo that seems empty, and of a glance."""
 LIFT = (255 * np.linspace(0, 1, 256) ** 0.5).astype(np.uint8)
 
