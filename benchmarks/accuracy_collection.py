@@ -1,0 +1,148 @@
+"""How well `group` and `find` do on LFW, and the sweep behind `grouping.STRANGERS`.
+
+python benchmarks/accuracy_collection.py [FOLDER] [--fit]
+
+FOLDER keeps the scanned galleries from one run to the next. ``--fit`` sweeps on the people at even
+places in the order of their names; the others are held out. A photo counts by its central face.
+"""
+
+import argparse
+import shutil
+from collections import Counter
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from harness import data
+from PIL import Image, ImageDraw, ImageFilter
+
+from facefactor import Gallery
+from facefactor.matching import grouping
+
+DAMAGED = 300
+"""So many photos are mixed in for each kind of damage."""
+
+
+def masked(image, random):
+    outline = np.array([(85, 133), (125, 126), (165, 133), (158, 166), (125, 186), (92, 166)])
+    corners = (outline + random.normal(0, 3, outline.shape)).ravel().tolist()
+    ImageDraw.Draw(image).polygon(corners, tuple(random.integers(40, 240, 3).tolist()))
+    return image
+
+
+DAMAGE = {
+    "blurred": lambda image, _: image.filter(ImageFilter.GaussianBlur(4)),
+    "masked": masked,
+    "tiny": lambda image, _: image.resize((70, 70)),
+}
+
+
+def damage(folder):
+    """Damaged copies of other photos: half of people who are in lfw-open, and half of strangers."""
+    random = np.random.default_rng(0)
+    sources = sorted(data("lfw-open").glob("*/*")), sorted(data("lfw-strangers").glob("*.jpg"))
+    for kind, change in DAMAGE.items():
+        (folder / kind).mkdir(parents=True)
+        for source in sources:
+            for photo in random.choice(source, DAMAGED // 2, replace=False):
+                image = change(Image.open(photo).convert("RGB"), random)
+                image.save(folder / kind / photo.name, quality=92)
+
+
+def scanned(file, *folders, start=None):
+    if start and not file.exists():
+        shutil.copy(start, file)
+    with Gallery(file) as gallery:
+        gallery.collection.scan(*folders)
+    return file
+
+
+def person(path):
+    return Path(path).stem.rpartition("_")[0]
+
+
+def central_faces(collection):
+    """By path, the ID of the face nearest the middle."""
+    nearest = {}
+    for face in (face for faces in collection.groups(1) for face in faces):
+        x, y, width, height = face.box
+        middle = 35 if Path(face.path).parent.name == "tiny" else 125
+        place = abs(complex(x + width / 2 - middle, y + height / 2 - middle)), face.id
+        for path in face.path, *face.copies:
+            nearest[path] = min(place, nearest.get(path, place))
+    return {path: face for path, (_, face) in nearest.items()}
+
+
+def bcubed(groups, people, counted):
+    """Precision and recall, averaged over the photos of the ``counted`` people."""
+    both = Counter(zip(groups, people, strict=True))
+    in_group, of_person = Counter(groups), Counter(people)
+    pairs = [pair for pair in zip(groups, people, strict=True) if pair[1] in counted]
+    return np.mean([(both[g, p] / in_group[g], both[g, p] / of_person[p]) for g, p in pairs], 0)
+
+
+def grouping_scores(file, folders, halves):
+    """A photo in which no face was found is a group of one."""
+    with TemporaryDirectory() as spare, Gallery(shutil.copy(file, spare)) as gallery:
+        groups = gallery.collection.groups(1)
+        central = central_faces(gallery.collection)
+    group_of = {face: number for number, faces in enumerate(groups) for face in faces.ids}
+    paths = [str(path.absolute()) for folder in folders for path in folder.rglob("*.jpg")]
+    labels, people = [group_of.get(central.get(p), p) for p in paths], list(map(person, paths))
+    scores = {name: bcubed(labels, people, half or set(people)) for name, half in halves.items()}
+    return "; ".join(f"{name} {p:.4f} / {r:.4f}" for name, (p, r) in scores.items())
+
+
+def finding_scores(file, folder):
+    """Enrol the first photo of everyone who has several, and look for the rest."""
+    photos = {one.name: sorted(one.absolute().iterdir()) for one in sorted(folder.iterdir())}
+    photos = {name: own for name, own in photos.items() if len(own) > 1}
+    with TemporaryDirectory() as spare, Gallery(shutil.copy(file, spare)) as gallery:
+        central = {face: path for path, face in central_faces(gallery.collection).items()}
+        gallery.enroll_many((name, own[0]) for name, own in photos.items())
+        found = {name: list(gallery.collection.find(name)) for name in photos}
+    paths = {name: {Path(face.path) for face in faces} for name, faces in found.items()}
+    every, others = (
+        np.mean([photo in paths[name] for name, own in photos.items() for photo in own[first:]])
+        for first in (0, 1)
+    )
+    # A face in the background has no label, and is often the very person who was asked for.
+    wrong = [
+        (person(face.path) != name, face.id in central) for name in found for face in found[name]
+    ]
+    false, unlabelled = (np.mean([w and c == side for w, c in wrong]) for side in (True, False))
+    return (
+        f"{every:.1%} of their photos, {others:.1%} without the enrolled one; of what is returned, "
+        f"{false:.2%} is someone else, and {unlabelled:.2%} is in another's background"
+    )
+
+
+def main(work, fit):
+    lfw, many, damaged = data("lfw-open"), data("lfw158"), work / "damaged"
+    if not damaged.exists():
+        damage(damaged)
+    plain = scanned(work / "open.db", lfw)
+    mixed = scanned(work / "mixed.db", damaged, start=plain)
+    names = sorted(one.name for one in lfw.iterdir())
+    halves = {"fitted": set(names[::2])} | (
+        {} if fit else {"held out": set(names[1::2]), "all": ()}
+    )
+    for strangers in (0.02, 0.05, 0.1, 0.2, 0.5, 1) if fit else [grouping.STRANGERS]:
+        grouping.STRANGERS = strangers
+        print(f"BCubed precision / recall at {strangers} strangers")
+        print("  lfw-open:", grouping_scores(plain, [lfw], halves))
+        print("  with damaged faces:", grouping_scores(mixed, [lfw, damaged], halves))
+    if not fit:
+        both = scanned(work / "both.db", many, start=plain)
+        print("  with lfw158:", grouping_scores(both, [lfw, many], {"all": ()}))
+        print("find, lfw-open:", finding_scores(plain, lfw))
+        print("find, lfw158 among lfw-open:", finding_scores(both, many))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path)
+    parser.add_argument("--fit", action="store_true")
+    arguments = parser.parse_args()
+    with TemporaryDirectory() as temporary:
+        main(arguments.folder or Path(temporary), arguments.fit)

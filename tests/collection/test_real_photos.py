@@ -1,0 +1,76 @@
+"""With the real networks: photos, a video, a killed process and a cluster that loses a worker."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from facefactor import Gallery
+from facefactor.images.video import read_video
+
+pytestmark = pytest.mark.usefixtures("models")
+
+KILLED_SCAN = """
+import os, signal, sys, facefactor
+from facefactor.gallery.collection import scanning
+scanning.SAVE_SECONDS = 0
+die = lambda scan: scan.read == 8 and os.kill(os.getpid(), signal.SIGKILL)
+facefactor.Gallery(sys.argv[1]).collection.scan(*sys.argv[2:], watch=die)
+"""
+
+
+@pytest.fixture
+def people(data):
+    return sorted((data / "lfw158").iterdir())[:3]
+
+
+def paths(faces):
+    return sorted(face.path for face in faces)
+
+
+def photos_of(person):
+    return sorted(str(photo.absolute()) for photo in person.iterdir())
+
+
+def test_a_killed_scan_resumes_and_names_people(people, tmp_path):
+    command = [sys.executable, "-c", KILLED_SCAN, tmp_path / "people.db", *people]
+    assert subprocess.run(command).returncode == -signal.SIGKILL
+    with Gallery(tmp_path / "people.db") as gallery:
+        scan = gallery.collection.scan(*people)
+        assert (scan.unchanged, scan.read) == (7, 23)
+        groups = gallery.collection.groups(5)
+        assert sorted(map(paths, groups)) == list(map(photos_of, people))
+        gallery.collection.enroll("first", groups[0].ids[:1])
+        assert paths(gallery.collection.find("first")) == paths(groups[0])
+        assert gallery.identify(groups[0][-1].path)[0].name == "first"
+
+
+def test_a_video_is_scanned_as_appearances(data):
+    video, collection = data / "videos/new_face_video-90.mp4", Gallery().collection
+    collection.scan(video)
+    [face] = collection.groups()[0][:1]
+    assert face.start <= face.time <= face.end
+    shown = next(frame for frame in read_video(video) if frame.time == face.time)
+    pixels, shape = collection.picture(face.id)
+    assert shape == shown.shape
+    assert np.array_equal(pixels, shown.pixels())
+
+
+def test_a_scan_survives_a_killed_worker(people):
+    distributed = pytest.importorskip("distributed")
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    here, there, killed = Gallery().collection, Gallery().collection, []
+    with distributed.LocalCluster(n_workers=2, **options) as cluster:
+
+        def kill_one(scan):
+            if scan.read == 3 and not killed:
+                killed.append(cluster.workers[0].pid)
+                os.kill(killed[0], signal.SIGKILL)
+
+        scan = there.scan(*people, scheduler=cluster.scheduler_address, watch=kill_one)
+    assert killed
+    assert scan == here.scan(*people)
+    assert list(map(list, there.groups(1))) == list(map(list, here.groups(1)))

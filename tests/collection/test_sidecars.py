@@ -1,0 +1,125 @@
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+from facefactor import Gallery
+from facefactor.images.reading import read_orientation
+from facefactor.images.xmp import stored_area
+
+SIDECAR = Path("photos/pair.png.xmp")
+THEIRS = """<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>
+<x:xmpmeta xmlns:x="adobe:ns:meta/">
+<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
+<rdf:Description rdf:about="" xmlns:xmp="http://ns.adobe.com/xap/1.0/" xmp:Rating="4"
+ xmp:Label="two&#10;lines" xmlns:r="http://www.metadataworkinggroup.com/schemas/regions/"
+ xmlns:a="http://ns.adobe.com/xmp/sType/Area#"><!-- a note -->
+<r:Regions><rdf:Description><r:RegionList><rdf:Bag><rdf:li>
+<rdf:Description r:Name="{}" r:Type="Face"><r:Area a:x="{}" a:y="0.5" a:w="0.4" a:h="0.9"/>
+</rdf:Description></rdf:li></rdf:Bag></r:RegionList></rdf:Description></r:Regions>
+</rdf:Description></rdf:RDF></x:xmpmeta>
+<?xpacket end="w"?>"""
+
+
+def exiftool(path):
+    if not shutil.which("exiftool"):
+        pytest.skip("needs exiftool")
+    return json.loads(subprocess.check_output(["exiftool", "-j", "-struct", "-n", path]))[0]
+
+
+def regions(path):
+    found = exiftool(path)["RegionInfo"]["RegionList"]
+    return {one["Name"]: [one["Area"][key] for key in "XYWH"] for one in found}
+
+
+def test_names_stay_text_and_photos_stay_as_they_are(gallery):
+    name = "Zoë <b>&amp; \"]]>' 李"
+    gallery.rename("Ada", name)
+    photo = Path("photos/pair.png").read_bytes()
+    assert len(gallery.collection.write_sidecars().written) == 3
+    assert Path("photos/pair.png").read_bytes() == photo
+    assert gallery.collection.write_sidecars().written == ()
+    assert regions(SIDECAR) == {name: [0.25, 0.5, 0.5, 1]}
+
+
+def test_all_else_is_kept_and_only_our_regions_are_replaced(gallery, at):
+    SIDECAR.write_text(THEIRS.format("Robert", 0.75), "utf-8")
+    SIDECAR.chmod(0o640)
+    gallery.collection.write_sidecars()
+    gallery.rename("Ada", "Ann")
+    gallery.collection.write_sidecars()
+    assert list(regions(SIDECAR)) == ["Robert", "Ann"]
+    gallery.collection.reject("Ann", [at("pair 0")])
+    gallery.collection.write_sidecars()
+    tags = exiftool(SIDECAR)
+    assert (tags["Rating"], tags["Label"]) == (4, "two\nlines")
+    assert list(regions(SIDECAR)) == ["Robert"]
+    assert all(part in SIDECAR.read_text("utf-8") for part in ("<!-- a note -->", "xpacket end"))
+    assert SIDECAR.stat().st_mode & 0o777 == 0o640
+
+
+def test_a_face_that_is_named_already_is_not_named_twice(gallery):
+    SIDECAR.write_text(THEIRS.format("Ada", 0.27), "utf-8")
+    assert SIDECAR.absolute() not in gallery.collection.write_sidecars().written
+
+
+def test_a_sidecar_with_the_short_name_is_not_hidden(gallery):
+    Path("photos/pair.xmp").write_text(THEIRS.format("Robert", 0.75), "utf-8")
+    gallery.collection.write_sidecars()
+    assert not SIDECAR.exists()
+    assert list(regions("photos/pair.xmp")) == ["Robert", "Ada"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        THEIRS[:300],
+        "<html/>",
+        '<!DOCTYPE x [<!ENTITY e SYSTEM "c.png">]>' + THEIRS.replace("<!--", "&e;<!--"),
+        '<!DOCTYPE x [<!ENTITY e "laugh">]>' + THEIRS.format("&e;", 0),
+    ],
+    ids=["cut", "foreign", "external entity", "entity"],
+)
+def test_a_sidecar_that_is_not_sound_is_left_alone(gallery, content):
+    SIDECAR.write_text(content, "utf-8")
+    done = gallery.collection.write_sidecars()
+    assert SIDECAR.read_text("utf-8") == content
+    assert (len(done.written), [SIDECAR.name in error for error in done.errors]) == (2, [True])
+
+
+def test_a_photo_that_changed_since_the_scan_gets_no_stale_region(gallery, studio):
+    studio.shoot("photos/pair.png", "Bob")
+    assert "scan it again" in gallery.collection.write_sidecars().errors[0]
+    assert not SIDECAR.exists()
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg", "tiff", "webp"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_regions_refer_to_the_stored_image(tmp_path, orientation, suffix):
+    stored, exif = np.zeros((40, 100), np.uint8), Image.Exif()
+    stored[4:12, 60:90], exif[0x0112] = 255, orientation
+    for path in tmp_path / "turned.png", tmp_path / f"photo.{suffix}":
+        Image.fromarray(stored).save(path, exif=exif)
+    upright = ImageOps.exif_transpose(Image.open(tmp_path / "turned.png"))
+    left, top, right, bottom = upright.getbbox()
+    box = left, top, right - left, bottom - top
+    assert stored_area(box, upright.size[::-1], read_orientation(path)) == (0.75, 0.2, 0.3, 0.2)
+
+
+def test_regions_agree_with_digikams(data, models, tmp_path):
+    photos = [Path(shutil.copy(photo, tmp_path)) for photo in sorted(data.glob("xmp/*.jpg"))]
+    gallery = Gallery()
+    gallery.collection.scan(tmp_path)
+    marie, pierre = sorted(gallery.collection.groups(), key=lambda faces: faces[0].box)
+    gallery.collection.enroll("Marie Curie", marie.ids)
+    gallery.collection.enroll("Pierre Curie", pierre.ids)
+    gallery.collection.write_sidecars()
+    for photo in photos:
+        ours, theirs = regions(f"{photo}.xmp"), regions(photo)
+        assert ours == {name: pytest.approx(area, abs=0.05) for name, area in theirs.items()}
+        sizes = (exiftool(p)["RegionInfo"]["AppliedToDimensions"] for p in (f"{photo}.xmp", photo))
+        assert next(sizes) == next(sizes)
