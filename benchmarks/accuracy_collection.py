@@ -100,8 +100,8 @@ def finding_scores(file, folder):
     with TemporaryDirectory() as spare, Gallery(shutil.copy(file, spare)) as gallery:
         central = {face: path for path, face in central_faces(gallery.collection).items()}
         gallery.enroll_many((name, own[0]) for name, own in photos.items())
-        found = {name: list(gallery.collection.find(name)) for name in photos}
-    paths = {name: {Path(face.path) for face in faces} for name, faces in found.items()}
+        found = {one.name: list(gallery.collection.find(one.name)) for one in gallery.list()}
+    paths = {name: {Path(face.path) for face in found.get(name, ())} for name in photos}
     every, others = (
         np.mean([photo in paths[name] for name, own in photos.items() for photo in own[first:]])
         for first in (0, 1)
@@ -127,7 +127,7 @@ def main(work, fit):
     halves = {"fitted": set(names[::2])} | (
         {} if fit else {"held out": set(names[1::2]), "all": ()}
     )
-    for strangers in (0.02, 0.05, 0.1, 0.2, 0.5, 1) if fit else [grouping.STRANGERS]:
+    for strangers in (0.02, 0.03, 0.05, 0.07, 0.1) if fit else [grouping.STRANGERS]:
         grouping.STRANGERS = strangers
         print(f"BCubed precision / recall at {strangers} strangers")
         print("  lfw-open:", grouping_scores(plain, [lfw], halves))

@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TEXT = "\n".join(page.read_text("utf-8") for page in PAGES)
 # These need a model or a camera, and have tests of their own that stand in for them.
-APART = "onnx_view", "webcam"
+APART = "collection", "onnx_view", "webcam"
 EXAMPLES = sorted(path for path in (ROOT / "examples").glob("*.py") if path.stem not in APART)
 
 

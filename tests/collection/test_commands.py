@@ -1,6 +1,8 @@
 import csv
 import io
 import json
+import runpy
+import sys
 from pathlib import Path
 
 import pytest
@@ -68,3 +70,9 @@ def test_bad_input_changes_nothing(gallery, arguments, status):
     before = gallery.collection.summary()
     run(*arguments, status=status)
     assert gallery.collection.summary() == before
+
+
+def test_the_example(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["collection.py", "photos"])
+    runpy.run_path(Path(__file__).parents[2] / "examples/collection.py")
+    assert capsys.readouterr().out.count(".png") == 4

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from facefactor import Gallery
+from facefactor import Gallery, faces_in
 from facefactor.images.reading import read_orientation
 from facefactor.images.xmp import stored_area
 
@@ -114,9 +114,8 @@ def test_regions_agree_with_digikams(data, models, tmp_path):
     photos = [Path(shutil.copy(photo, tmp_path)) for photo in sorted(data.glob("xmp/*.jpg"))]
     gallery = Gallery()
     gallery.collection.scan(tmp_path)
-    marie, pierre = sorted(gallery.collection.groups(), key=lambda faces: faces[0].box)
-    gallery.collection.enroll("Marie Curie", marie.ids)
-    gallery.collection.enroll("Pierre Curie", pierre.ids)
+    marie, pierre = sorted(faces_in(photos[0]), key=lambda face: face.box)
+    gallery.enroll_many([("Marie Curie", marie), ("Pierre Curie", pierre)])
     gallery.collection.write_sidecars()
     for photo in photos:
         ours, theirs = regions(f"{photo}.xmp"), regions(photo)

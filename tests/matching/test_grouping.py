@@ -23,7 +23,8 @@ def faces_of(people, likeness=0.85, size=128, seed=0):
 def test_it_is_scipys_average_linkage(seed):
     vectors = faces_of(np.arange(400) % 60, likeness=0.7, size=32, seed=seed)
     expected = fcluster(linkage(vectors, "average", "cosine"), 0.6, "distance")
-    assert adjusted_rand_score(average_linkage(vectors, 0.4, NONE), expected) == 1
+    flawless = np.pad(vectors, [(0, 0), (0, 1)])
+    assert adjusted_rand_score(average_linkage(flawless, 0.4, NONE), expected) == 1
 
 
 def test_people_with_more_pairs_than_are_held_still_come_out_whole(monkeypatch):

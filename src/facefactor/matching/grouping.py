@@ -4,23 +4,28 @@ The mean cosine between two groups of unit vectors is the dot product of their m
 needs only its mean. Merging two groups never brings them nearer to a third than the nearer of them
 was. So only pairs that start above the threshold can ever merge, and all pairs that are each
 other's nearest can merge at once (reciprocal nearest neighbours).
+
+Two poor faces look alike for being poor, by the product of their flaws. So each vector carries its
+flaw as one more number, which `_negated` makes count against the dot product.
 """
 
 import numpy as np
 
-from facefactor.linalg.arrays import Array, blocks
+from facefactor.linalg.arrays import Array, blocks, unit_length
 from facefactor.linalg.parallel import parallel_map
 from facefactor.matching.deep import pair_chance
 
-VERSION = 1
+VERSION = 2
 """Groups that were stored under another number are made again."""
 STRANGERS = 0.05
 """Two groups merge if no more than so many strangers in the collection would be as close to a
-face. benchmarks/accuracy_collection.py fits it."""
+face. ``benchmarks/accuracy_collection.py --fit`` fits it."""
 FEWEST = 2000
 """A smaller collection is treated as if it had this many faces."""
 POOR = 0.35
 """A face of lower quality may join a group, but never starts one or joins two."""
+PILOT, FEW_PEOPLE = 2000, 30
+"""So many faces show what the average person looks like. Among so few people, it counts half."""
 TILE = 512, 2048
 NEIGHBOURS = 16
 """The most pairs that are held, per face."""
@@ -28,23 +33,31 @@ NEIGHBOURS = 16
 
 def group_faces(vectors: Array, quality: Array, apart: Array) -> Array:
     """A label for each unit vector. ``apart`` (2, pairs) are rows that must not share one."""
-    count = len(vectors)
-    threshold, vectors = _discounted(vectors, quality)
-    is_good = quality >= POOR
-    good = np.random.default_rng(0).permutation(np.flatnonzero(is_good))
+    count, is_good = len(vectors), quality >= POOR
+    labels, good = np.arange(count), np.random.default_rng(0).permutation(np.flatnonzero(is_good))
+    if not len(good):
+        return labels
+    vectors, threshold = _prepared(vectors, quality, good[:PILOT])
     number = np.full(count, -1)
     number[good] = np.arange(len(good))
-    labels = np.arange(count)
     within = number[apart[:, is_good[apart].all(axis=0)]]
     labels[good] = good[average_linkage(vectors[good], threshold, within)]
     _attach(labels, vectors, good, np.flatnonzero(~is_good & (quality > 0)), threshold, apart)
     return labels
 
 
+def group_means(vectors: Array, labels: Array) -> tuple[Array, Array]:
+    """The distinct labels in order, and the mean vector of each."""
+    groups, members, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    sums = np.zeros((len(groups), vectors.shape[1]), np.float32)
+    np.add.at(sums, members, vectors)
+    return groups, sums / sizes[:, None].astype(np.float32)
+
+
 def average_linkage(vectors: Array, threshold: float, apart: Array) -> Array:
     """Merge while two groups' mean dot product is ``threshold`` or more, sparing pairs ``apart``.
 
-    A group's label is one of its rows.
+    The last column holds the flaws. A group's label is one of its rows.
     """
     means, sizes = vectors.copy(), np.ones(len(vectors), np.float32)
     labels = unsettled = np.arange(len(vectors))
@@ -69,13 +82,28 @@ def seen_together(scenes: Array, start: Array, end: Array) -> Array:
     return np.hstack(pairs)
 
 
-def _discounted(vectors: Array, quality: Array) -> tuple[float, Array]:
-    """The threshold for the best faces, and vectors shortened so that it suits the others too."""
-    cosines, levels = np.linspace(0, 1, 1001), np.linspace(0, 1, 11)[:, None]
-    too_common = pair_chance(cosines, levels, levels) > STRANGERS / max(len(vectors), FEWEST)
-    needed = cosines[np.minimum(too_common.sum(axis=1), 1000)]
-    lengths = np.sqrt(needed[-1] / np.interp(quality, levels[:, 0], needed))
-    return float(needed[-1]), vectors * lengths.astype(np.float32)[:, None]
+def _prepared(vectors: Array, quality: Array, pilot: Array) -> tuple[Array, float]:
+    """The vectors less the average person, each with its flaw; and the threshold for them.
+
+    Without the centring, faces that are near the average are near many others. A first grouping of
+    the ``pilot`` rows lets each person count once in it, however often they were photographed.
+    """
+    chance = STRANGERS / max(len(vectors), FEWEST)
+    threshold, usual = _cosine_at(chance, 1), _cosine_at(0.5, 1)
+    flaws = (1 - quality) * np.sqrt(_cosine_at(chance, 0.5) - threshold) / 0.5
+    prepared = np.column_stack([vectors, flaws.astype(np.float32)])
+    labels = average_linkage(prepared[pilot], threshold, np.empty((2, 0), np.intp))
+    _, people = group_means(vectors[pilot], labels)
+    trust = len(people) / (len(people) + FEW_PEOPLE)
+    prepared[:, :-1] = unit_length(vectors - trust * people.mean(axis=0))
+    removed = usual * trust * (2 - trust)
+    return prepared, (threshold - removed) / (1 - removed)
+
+
+def _cosine_at(chance: float, quality: float) -> float:
+    """The cosine that this share of pairs of strangers reach."""
+    cosines = np.linspace(0, 1, 1000, endpoint=False)
+    return float(np.mean(pair_chance(cosines, quality, quality) > chance))
 
 
 def _merge(
@@ -132,8 +160,9 @@ def _strip_pairs(shared: tuple[Array, float], strip: slice) -> tuple[Array, Arra
     vectors, threshold = shared
     pairs, scores = np.empty((2, 0), np.intp), np.empty(0, np.float32)
     crowded, most = np.zeros(len(vectors), bool), NEIGHBOURS * TILE[0]
+    rows = _negated(vectors[strip])
     for start in range(strip.start, len(vectors), TILE[1]):
-        tile = vectors[strip] @ vectors[start : start + TILE[1]].T
+        tile = rows @ vectors[start : start + TILE[1]].T
         hits = np.flatnonzero(tile >= threshold)
         found = np.array(np.divmod(hits, tile.shape[1])) + np.array([[strip.start], [start]])
         later = found[0] < found[1]
@@ -152,12 +181,10 @@ def _attach(
     labels: Array, vectors: Array, good: Array, poor: Array, threshold: float, apart: Array
 ) -> None:
     """Give each poor face the label of the nearest group of good ones, if that is near enough."""
-    if not (len(good) and len(poor)):
+    if not len(poor):
         return
-    groups, members, sizes = np.unique(labels[good], return_inverse=True, return_counts=True)
-    means = np.zeros((len(groups), vectors.shape[1]), np.float32)
-    np.add.at(means, members, vectors[good])
-    means /= sizes[:, None]
+    groups, means = group_means(vectors[good], labels[good])
+    means = _negated(means)
     parts = (vectors[poor[part]] for part in blocks(len(poor), len(groups), 2**23))
     nearest = np.concatenate(list(parallel_map(_nearest, parts, shared=means)))
     scores = np.full(len(labels), np.inf)
@@ -176,8 +203,14 @@ def _nearest(means: Array, vectors: Array) -> Array:
 def _dots(vectors: Array, pairs: Array) -> Array:
     dots = np.empty(pairs.shape[1], np.float32)
     for part in blocks(len(dots), vectors.shape[1]):
-        dots[part] = np.vecdot(*vectors[pairs[:, part]])
+        one, other = vectors[pairs[:, part]]
+        dots[part] = np.vecdot(_negated(one), other)
     return dots
+
+
+def _negated(vectors: Array) -> Array:
+    """With the sign of the last column turned."""
+    return np.column_stack([vectors[:, :-1], -vectors[:, -1]])
 
 
 def _keys(pairs: Array, count: int) -> Array:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from facefactor.linalg.arrays import Array, blocks, unit_length
+from facefactor.linalg.arrays import Array, blocks
 from facefactor.matching.deep import pair_chance
 
 FALSE_SHARE = 0.01
@@ -76,7 +76,8 @@ def _hits(
     sure, chance, scores = known, by_photo, nearest
     for _ in range(ROUNDS):
         weights = np.append(query.quality, quality[sure]) + 1e-3
-        template = unit_length(weights @ np.vstack([query.vectors, vectors[sure]]))
+        # At unit length, the mean would be nearer to strangers than any photo is.
+        template = weights @ np.vstack([query.vectors, vectors[sure]]) / weights.sum()
         to_template = vectors @ template
         by_template = pair_chance(to_template, quality, float(weights @ weights / weights.sum()))
         scores, chance = np.maximum(nearest, to_template), np.minimum(by_photo, by_template)

@@ -44,9 +44,8 @@ def groups_of(scanned: Scanned, database: Database, earlier: Groups | None) -> G
     else:
         labels = _stored_labels(scanned, database)
     labels = np.unique(labels, return_inverse=True)[1]
-    sums = np.zeros((labels.max(initial=0) + 1, faces.vectors.shape[1]), np.float32)
-    np.add.at(sums, labels, faces.vectors)
-    means, scores = unit_length(sums), np.empty(len(labels), np.float32)
+    means = unit_length(grouping.group_means(faces.vectors, labels)[1])
+    scores = np.empty(len(labels), np.float32)
     for part in blocks(len(labels), means.shape[1]):
         scores[part] = np.vecdot(faces.vectors[part], means[labels[part]])
     return Groups(scanned, labels, scores, np.lexsort((-scores, labels)))
