@@ -130,7 +130,10 @@ def main():
     enrolled, few_photos = casting("lfw-open", options.people, options.tuning)
     more, many_photos = casting("lfw158", options.people, options.tuning)
     gallery = Gallery(method=options.method)
-    gallery.enroll_many(enrolled + more)
+    for refused in (one for one in gallery.enroll_many(enrolled + more) if one.message):
+        gallery.enroll(
+            refused.name, refused.path, box=(78, 65, 95, 125)
+        )  # LFW's is the middle one.
     print(
         "| Film | Known, named | Strangers, named | Errors | Errors of the best frame | Jumps "
         "| Lines a person |\n|---|--:|--:|--:|--:|--:|--:|"

@@ -37,6 +37,8 @@ class Tracker:
 
     def __init__(self, state: State, question: Question) -> None:
         self._state, self._question = state, question
+        # Deciding again and again nearly doubles a stranger's chance of being named at some time.
+        self._wary = replace(question, false_accept_rate=question.false_accept_rate / 2)
         self._observer = Observer.of(state.current(), question.min_face)
         self._follower, self._clock = Follower(self._observer.likeness), Clock()
         self._time: float | None = None
@@ -92,7 +94,7 @@ class Tracker:
         shown = self._shown.get(tracklet)
         if shown and shown.identifier is identifier and quality <= BETTER * shown.quality:
             return shown.answer
-        answer = decide(tracklet, self._observer, self._question, identifier)
+        answer = decide(tracklet, self._observer, self._wary, identifier)
         if shown and shown.answer and _still_fits(shown.answer.name, answer):
             answer = replace(answer, status="match", name=shown.answer.name)
         self._shown[tracklet] = _Shown(answer, quality, identifier)
