@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from facefactor.images.face import Face, shrink
 from facefactor.linalg.arrays import Array, reciprocal
@@ -19,7 +20,6 @@ SIDE, BYTES = 144, 4800
 MARGIN = 0.25
 """In face widths. It holds all that a network looks at."""
 SIZE = 128
-ROW = np.dtype([("face", "i8"), ("content", "i8"), ("quality", "f4"), ("vector", f"V{SIZE}")])
 GROUPS = "groups"
 """The cache's slot for which faces were grouped together."""
 
@@ -57,11 +57,12 @@ class Embeddings:
     """float32, of unit length."""
 
     @classmethod
-    def of(cls, rows: Iterable[tuple[int, int, float, bytes]]) -> Self:
-        table = np.fromiter(rows, ROW)
-        vectors = table["vector"][:, None].view(np.int8).astype(np.float32)
+    def of(cls, faces: ArrayLike, contents: ArrayLike, quality: ArrayLike, joined: bytes) -> Self:
+        """From columns, the last being the `packed` vectors end to end."""
+        vectors = np.frombuffer(joined, np.int8).reshape(-1, SIZE).astype(np.float32)
         vectors *= reciprocal(np.sqrt(np.vecdot(vectors, vectors)))[:, None]
-        return cls(table["face"].copy(), table["content"].copy(), table["quality"].copy(), vectors)
+        ids = np.array(faces, np.int64), np.array(contents, np.int64)
+        return cls(*ids, np.array(quality, np.float32), vectors)
 
     def rows_of(self, faces: Iterable[int]) -> Array:
         """The row of each of these IDs, or -1."""
@@ -117,11 +118,19 @@ def clear_embeddings(connection: sqlite3.Connection) -> None:
 
 
 def read_embeddings(connection: sqlite3.Connection, content: int | None = None) -> Embeddings:
-    """Those of all faces, or of one content's."""
-    query = f"SELECT * FROM embeddings WHERE length(vector) = {SIZE}"
+    """Those of all faces, or of one content's.
+
+    SQLite joins each column into one value. That takes half the time of a row at a time, and does
+    not fight a busy thread for the interpreter at every row.
+    """
+    query = f"""SELECT group_concat(face), group_concat(content),
+            group_concat(CAST(quality * 1e4 AS INTEGER)), CAST(group_concat(vector, '') AS BLOB)
+        FROM embeddings WHERE length(vector) = {SIZE}"""
     if content is not None:
         query += f" AND face IN (SELECT id FROM faces WHERE content = {content:d})"
-    return Embeddings.of(connection.execute(f"{query} ORDER BY face"))
+    *numbers, vectors = connection.execute(query).fetchone()
+    faces, contents, quality = (np.fromstring(text or "", np.int64, sep=",") for text in numbers)
+    return Embeddings.of(faces, contents, quality / 1e4, vectors or b"")
 
 
 def list_faces(connection: sqlite3.Connection) -> list[tuple[int, int]]:

@@ -106,12 +106,14 @@ class Memory:
         )
         rows = [row for part in made for row in part]
         with suppress(GalleryError), self._database.write(CACHE_PATIENCE) as connection:
-            if read_stamps(connection).scanned != before.scanned:
-                return Embeddings.of(rows)
-            faces.clear_embeddings(connection)
-            faces.add_embeddings(connection, rows)
-            begin(connection, key)
-        return None if self.stamps().version == key else Embeddings.of(rows)
+            if read_stamps(connection).scanned == before.scanned:
+                faces.clear_embeddings(connection)
+                faces.add_embeddings(connection, rows)
+                begin(connection, key)
+        if self.stamps().version == key:
+            return None
+        ids, contents, quality, vectors = zip(*rows, strict=True) if rows else [()] * 4
+        return Embeddings.of(ids, contents, quality, b"".join(vectors))
 
     def enrolled(self) -> Enrolled:
         while not (self._enrolled and self._enrolled.stamp == self._state.stored().revision):
