@@ -41,6 +41,16 @@ def test_moved_files_keep_their_faces(gallery, network):
     assert all(Path(face.path).exists() and not face.copies for face in found)
 
 
+def test_a_move_leaves_no_old_path_even_if_the_scan_is_stopped(gallery):
+    Path("photos").rename("archive")
+    stop = threading.Event()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(scanning, "SAVE_SECONDS", -1)
+        gallery.collection.scan("archive", watch=lambda scan: scan.moved and stop.set(), stop=stop)
+    gallery.collection.scan("archive")
+    assert not any(face.copies for face in gallery.collection.find("Ada"))
+
+
 @pytest.mark.parametrize("seconds", [-1, 100])
 def test_files_that_swap_names(gallery, where, monkeypatch, seconds):
     monkeypatch.setattr(scanning, "SAVE_SECONDS", seconds)

@@ -22,6 +22,11 @@ def read_settings(connection: sqlite3.Connection) -> Settings | None:
     )
 
 
+def remember_models(connection: sqlite3.Connection, models: str) -> None:
+    """Change the folder of weights alone, which is no new revision."""
+    connection.execute("UPDATE gallery SET models = ?", (models,))
+
+
 def write_settings(connection: sqlite3.Connection, settings: Settings) -> None:
     """Store the settings as a new revision."""
     connection.execute("DELETE FROM gallery")

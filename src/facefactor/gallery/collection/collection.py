@@ -45,6 +45,7 @@ from facefactor.linalg.threads import one_blas_thread
 from facefactor.storage import collection, collection_faces, collection_files, photos
 from facefactor.storage.collection_decisions import read_verdicts
 from facefactor.storage.collection_revision import begin, read_stamps
+from facefactor.storage.settings import remember_models
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -87,15 +88,9 @@ class Collection:
         looker = replace(self._memory.looker(), min_face=min_face)
         looker.recogniser.searcher(min_face)  # A bad size should show before the work.
         found = survey(paths)
-        if not self._database.exists():
-            if not any(file.stamp for file in found.files.values()):
-                raise ImageError(f"no photos or videos in {', '.join(map(describe, paths))}")
-            with self._state.change():
-                pass
-        if self._memory.stamps().version is None:
-            with self._database.write() as connection:
-                begin(connection, read_stamps(connection).version or looker.deep.key)
-        self._memory.renew()
+        if not (self._database.exists() or any(file.stamp for file in found.files.values())):
+            raise ImageError(f"no photos or videos in {', '.join(map(describe, paths))}")
+        self._prepare(looker.deep.key)
         watch, stop = watch or (lambda _: None), stop or threading.Event()
         return Scanner(self._state, looker, scheduler, watch, stop).run(found)
 
@@ -258,6 +253,20 @@ class Collection:
                 f"find their scanned faces: {error}"
             ) from error
         corrections.remove_people(self._state, names, doomed)
+
+    def _prepare(self, version: str) -> None:
+        """Make whatever a scan will store its faces in."""
+        state = self._state
+        if not self._database.exists():
+            with state.change():
+                pass
+        if self._memory.stamps().version is None:
+            with self._database.write() as connection:
+                begin(connection, read_stamps(connection).version or version)
+        if state.models and state.models != state.stored().models:
+            with self._database.write() as connection:
+                remember_models(connection, state.models)
+        self._memory.renew()
 
     def _labels(self, people: Sequence[int] | None = None, ignoring: bool = True) -> Labels:
         """Labels that are right for these people, or for everyone."""

@@ -10,7 +10,7 @@ import numpy as np
 from facefactor.errors import GalleryError
 from facefactor.gallery.collection.looking import Looker
 from facefactor.gallery.recogniser import choose
-from facefactor.gallery.revision import CACHE_PATIENCE, ChangedError, Revision
+from facefactor.gallery.revision import ChangedError, Revision
 from facefactor.gallery.state import State
 from facefactor.linalg.arrays import Array, blocks
 from facefactor.linalg.parallel import parallel_map
@@ -105,7 +105,7 @@ class Memory:
             parallel_map(Memory._embed, parts, shared=self), "Preparing", len(parts)
         )
         rows = [row for part in made for row in part]
-        with suppress(GalleryError), self._database.write(CACHE_PATIENCE) as connection:
+        with suppress(GalleryError), self._database.write() as connection:
             if read_stamps(connection).scanned == before.scanned:
                 faces.clear_embeddings(connection)
                 faces.add_embeddings(connection, rows)

@@ -5,10 +5,11 @@ Files are read with no lock held, and saved every few seconds, so a scan that is
 
 import hashlib
 import time
+from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from itertools import takewhile
+from itertools import chain, takewhile
 from threading import Event
 from typing import Any
 
@@ -16,7 +17,7 @@ from facefactor.errors import GalleryError, ImageError
 from facefactor.gallery.collection.inheritance import store_faces
 from facefactor.gallery.collection.looking import Looker
 from facefactor.gallery.collection.results import Scan
-from facefactor.gallery.collection.survey import Listed, Survey
+from facefactor.gallery.collection.survey import Listed, Survey, is_there
 from facefactor.gallery.state import State
 from facefactor.images.sources import Source, blaming, describe, in_memory, open_file
 from facefactor.images.video import is_video, read_video
@@ -59,6 +60,8 @@ class Scanner:
         self._watch, self._stop = watch, stop
         self._report = Scan()
         self._stored: dict[bytes, File] = {}
+        self._unlisted: dict[int, list[File]] = defaultdict(list)
+        """By content, the stored files that this scan did not come across."""
         self._met: set[int] = set()
         """The contents that were found at a new place."""
 
@@ -67,6 +70,9 @@ class Scanner:
         with self._state.database.read() as connection:
             self._stored = {file.place: file for file in files.read_all(connection)}
             searched = files.read_contents(connection, self._looker.min_face)
+        for place, stored in self._stored.items():
+            if place not in listed:
+                self._unlisted[stored.content].append(stored)
         pending = [
             file
             for place, file in listed.items()
@@ -85,7 +91,7 @@ class Scanner:
         self._read(self._read(pending, set(searched.values())), None)
         if self._stop.is_set():
             return replace(self._report, stopped=True)
-        self._forget(survey.missing(self._stored.values(), self._met))
+        self._forget(survey.deleted(chain.from_iterable(self._unlisted.values())))
         return self._report
 
     def _read(self, pending: Sequence[Listed], known: set[bytes] | None) -> list[Listed]:
@@ -144,7 +150,7 @@ class Scanner:
         usable = [one for one in batch if one.faces is not None or not one.error]
         if not usable:
             return []
-        rows, left, moved = [], [], 0
+        rows, left, replaced, moved = [], [], [], 0
         with self._state.database.write() as connection:
             if read_stamps(connection).version != self._looker.deep.key:
                 raise GalleryError(f"{self._state.database.label}: changed during the scan")
@@ -155,17 +161,25 @@ class Scanner:
                     store_faces(connection, content, one.digest, one.faces, old and old.content)
                 elif found := files.content_id(connection, one.digest):
                     content, moved = found, moved + 1
-                    self._met.add(content)
+                    if not (old and old.content == content):
+                        replaced += self._vacated(content)
                 else:
                     left.append(one.file)
                     continue
                 rows.append(one.file.as_file(content))
-            replaced = [self._stored[row.place] for row in rows if row.place in self._stored]
+            replaced += [self._stored[row.place] for row in rows if row.place in self._stored]
             files.erase(connection, [file.place for file in replaced])
             files.add(connection, rows)
             collection.erase_unplaced(connection, {file.content: file.place for file in replaced})
         self._count(done=moved, moved=moved)
         return left
+
+    def _vacated(self, content: int) -> list[File]:
+        """The files that a content was moved from, wherever they were."""
+        if content in self._met:
+            return []
+        self._met.add(content)
+        return [file for file in self._unlisted[content] if file.path and not is_there(file)]
 
     def _forget(self, missing: Sequence[File]) -> None:
         if missing:

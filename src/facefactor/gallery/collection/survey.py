@@ -1,9 +1,9 @@
 """Compare the files on disk with those that were scanned: which are new, and which are gone."""
 
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,13 +28,13 @@ class Survey:
     """The files within each path that was given."""
     passed_over: Sequence[Path]
 
-    @property
+    @cached_property
     def files(self) -> dict[bytes, Listed]:
         """By place."""
         return {file.place: file for files in self.roots.values() for file in files}
 
-    def missing(self, stored: Iterable[File], moved: Collection[int]) -> list[File]:
-        """The files that were deleted, or whose content is among those ``moved`` elsewhere.
+    def deleted(self, stored: Iterable[File]) -> list[File]:
+        """Which of these files, none of which was listed, were deleted.
 
         A drive that is unplugged leaves an empty folder or none. So a file counts as deleted only
         if another shows on its drive, within the same given path, and its folders can be read.
@@ -52,13 +52,11 @@ class Survey:
                 volume in volumes.get(folder, ()) for folder in folders
             )
 
-        return [
-            file
-            for file in stored
-            if file.place not in listed
-            and ((file.path and file.content in moved) or is_deleted(file))
-            and not (file.path and os.path.lexists(file.path))
-        ]
+        return [file for file in stored if is_deleted(file) and not is_there(file)]
+
+
+def is_there(file: File) -> bool:
+    return bool(file.path and os.path.lexists(file.path))
 
 
 def survey(paths: Iterable[Location]) -> Survey:
