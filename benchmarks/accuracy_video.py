@@ -1,6 +1,6 @@
-"""How well are people named in films composed from LFW photos? Prints docs/video.md's table.
+"""How well are people named in films composed from LFW photos? For docs/video.md.
 
-python benchmarks/accuracy_video.py [--method deep] [--people 150] [--tuning] [KIND...]
+python benchmarks/accuracy_video.py [--method deep] [--people 100] [--tuning] [KIND...]
 
 The constants of following were chosen with --tuning, which uses other people.
 """

@@ -139,15 +139,15 @@ class Tracklet:
         self._keep(earlier.views)
 
     def affinity(self, view: View, likeness: Likeness) -> float:
-        """How well a view continues this tracklet. It is positive only if it may."""
+        """How well a view continues this tracklet. It is 0 if it may not, and more if in place."""
         vector, quality = self.fused()
-        usual, latest = float(vector @ view.vector), float(self.last.vector @ view.vector)
+        cosine = float(vector @ view.vector)
         if self.motion and self.motion.pose.overlaps(view.pose):
             # The best views are the judge here, as a dissolve is like its last step at every step.
-            return (
-                0 if likeness.is_other(usual, quality, view.quality) else 1.5 + max(usual, latest)
-            )
-        return 1 + usual if likeness.is_same(usual, quality, view.quality) else 0
+            if likeness.is_other(cosine, quality, view.quality):
+                return 0
+            return 1.5 + max(cosine, float(self.last.vector @ view.vector))
+        return 1 + cosine if likeness.is_same(cosine, quality, view.quality) else 0
 
     def _keep(self, views: list[View]) -> None:
         self.views = sorted(self.views + views, key=lambda view: -view.quality)[:BEST]
