@@ -161,6 +161,7 @@ def refusals():
 
 
 if __name__ == "__main__":
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
     parts = {part.__name__: part for part in (wider, hard, refusals, fit)}
     for name in sys.argv[1:] or ["wider", "hard", "refusals"]:
         parts[name]()

@@ -13,7 +13,7 @@ from PIL import Image
 
 from facefactor.datasets import make_faces
 from facefactor.errors import FaceFactorError, FaceNotFoundError, ImageError, NoFaceError
-from facefactor.images.detection import Boxes, Haar, Whole, YuNet, find_faces, main_face
+from facefactor.images.detection import Boxes, Haar, Photo, Whole, YuNet, find_faces, main_face
 from facefactor.images.reading import read_image
 from facefactor.networks.weights import find_weights
 
@@ -166,6 +166,12 @@ def test_a_refusal_lists_boxes_that_give_the_same_crops(detector):
         chosen = main_face(photo, Boxes([found.box], detector))
         assert chosen.box == found.box
         assert likeness(chosen, found) > 0.9
+
+
+def test_a_face_is_found_near_a_known_place(detector):
+    photo = scene((240, 320), (160, 120, 1.2, 0))
+    assert distance(detector.detect_near(Photo(photo), (120, 75, 90, 100)), 160, 120) < 0.15
+    assert detector.detect_near(Photo(photo), (0, 0, 50, 50)) is None
 
 
 def test_a_box_is_trusted_if_it_lies_in_the_photo(detector):

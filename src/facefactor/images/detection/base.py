@@ -21,18 +21,22 @@ DETAIL = 96
 class Photo:
     """A picture that is decoded no more finely, and no more often, than its users need."""
 
-    shape: tuple[int, int]
-    """Rows and columns at full size, known once it has been read."""
-
     def __init__(self, source: Source) -> None:
         self.source = source
         self._pixels: Array | None = None
-        self._side = 0
+        self._side, self._shape = 0, (0, 0)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Rows and columns at full size."""
+        if self._pixels is None:
+            self.read(FIRST_SIDE)
+        return self._shape
 
     def read(self, side: int) -> tuple[Array, float]:
         """Pixels whose longer side is ``side`` or more, if it has them, and their scale."""
         if self._pixels is None or self._side < min(side, max(self.shape)):
-            self._pixels, self.shape = read_reduced(self.source, side)
+            self._pixels, self._shape = read_reduced(self.source, side)
             self._side = max(side, *self._pixels.shape[:2])
         return self._pixels, max(self._pixels.shape[:2]) / max(self.shape)
 

@@ -7,7 +7,6 @@ from math import sqrt
 
 from facefactor.errors import ImageError
 from facefactor.images.detection.base import (
-    FIRST_SIDE,
     Box,
     Detection,
     Photo,
@@ -57,7 +56,6 @@ class Boxes:
     detector: Searcher | None = None
 
     def detect(self, photo: Photo) -> list[Detection]:
-        photo.read(FIRST_SIDE)
         return [self._at(photo, box) for box in self.boxes]
 
     def is_sure(self, photo: Photo, detection: Detection) -> bool:

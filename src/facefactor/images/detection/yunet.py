@@ -9,7 +9,6 @@ import numpy as np
 
 from facefactor.images.alignment import as_landmarks, fit_pose
 from facefactor.images.detection.base import (
-    FIRST_SIDE,
     Box,
     Detection,
     Photo,
@@ -61,7 +60,6 @@ class YuNet:
         check_min_face(self.min_face)
 
     def detect(self, photo: Photo) -> list[Detection]:
-        photo.read(FIRST_SIDE)
         side = max(photo.shape)
         smallest = max(8, self.min_face or min(side / 6, max(32, side / 50), 45))
         faces = self._search(photo, smallest, 0)
