@@ -2,12 +2,14 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.cluster.hierarchy import average, fcluster
+from scipy.spatial.distance import pdist
 from sklearn.metrics import adjusted_rand_score
 
 from facefactor.linalg.arrays import unit_length
-from facefactor.matching import grouping
-from facefactor.matching.grouping import average_linkage, group_faces, seen_together
+from facefactor.matching import linkage
+from facefactor.matching.grouping import group_faces, seen_together
+from facefactor.matching.linkage import average_linkage
 
 NONE = np.empty((2, 0), int)
 
@@ -22,14 +24,17 @@ def faces_of(people, likeness=0.85, size=128, seed=0):
 @pytest.mark.parametrize("seed", range(5))
 def test_it_is_scipys_average_linkage(seed):
     vectors = faces_of(np.arange(400) % 60, likeness=0.7, size=32, seed=seed)
-    expected = fcluster(linkage(vectors, "average", "cosine"), 0.6, "distance")
+    expected = fcluster(average(pdist(vectors, "cosine")), 0.6, "distance")
     flawless = np.pad(vectors, [(0, 0), (0, 1)])
     assert adjusted_rand_score(average_linkage(flawless, 0.4, NONE), expected) == 1
 
 
-def test_people_with_more_pairs_than_are_held_still_come_out_whole(monkeypatch):
-    monkeypatch.setattr(grouping, "TILE", (32, 64))
-    monkeypatch.setattr(grouping, "NEIGHBOURS", 2)
+@pytest.mark.parametrize("many", [20, 10_000], ids=["thinned first", "all pairs"])
+def test_people_with_more_pairs_than_are_held_still_come_out_whole(monkeypatch, many):
+    monkeypatch.setattr(linkage, "MANY", many)
+    monkeypatch.setattr(linkage, "CELL", 50)
+    monkeypatch.setattr(linkage, "TILE", (32, 64))
+    monkeypatch.setattr(linkage, "NEIGHBOURS", 2)
     people = np.repeat(np.arange(6), [300, 200, 50, 2, 1, 1])
     vectors = faces_of(people)
     vectors[:100] = vectors[0]
