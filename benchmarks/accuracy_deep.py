@@ -1,6 +1,6 @@
 """Measure every figure in docs/deep.md, through the public `Gallery`.
 
-    python benchmarks/accuracy_deep.py [rank hard everyday cropped odd ablation] [--no-peer]
+    python benchmarks/accuracy_deep.py [rank hard everyday cropped odd ablation] [--methods deep]
 
 Needs FACEFACTOR_DATA and the weights. Each part takes a few minutes. A cell reads "all (held-out
 half)", by whom the probes show. The peer is OpenCV's YuNet and SFace with OpenCV's threshold.
@@ -173,6 +173,8 @@ def everyday(methods):
             known, unknown = open_set(method, galleries)
             strict = named(known, 0.001), accepted(unknown, 0.001)
             row(name, size, named(known), accepted(unknown), *strict)
+    if "deep" not in methods:
+        return
     claims = [ours([own[0] for own in people[k : k + 10]], strangers, claim=True) for k in (0, 10)]
     row("verify", 10, "–", accepted(np.vstack(claims)), "–", accepted(np.vstack(claims), 0.001))
 
@@ -243,13 +245,14 @@ def remember_looks():
 
 def main():
     parts = {part.__name__: part for part in (rank, hard, everyday, cropped, odd, ablation)}
+    methods = {"deep": ours, "OpenCV": opencv}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
-    parser.add_argument("--no-peer", action="store_true")
+    parser.add_argument("--methods", nargs="+", choices=list(methods), default=list(methods))
     options = parser.parse_args()
     remember_looks()
     for name in options.parts:
-        parts[name]({"deep": ours} | ({} if options.no_peer else {"OpenCV": opencv}))
+        parts[name]({method: methods[method] for method in options.methods})
         print()
 
 
