@@ -220,7 +220,7 @@ def ablation(_):
     changes = {
         "Everything": (looks, "DIM", looks.DIM),
         "One look only": (looks.Looks, "study", looks.Looks.glance),
-        "No wider look": (looks, "WIDER", 1),
+        "No other scale": (looks, "ZOOM", 1),
         "No widening for profiles": (looks, "PROFILE", 0),
         "No brightening": (looks, "DIM", 0),
     }

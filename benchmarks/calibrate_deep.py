@@ -15,7 +15,7 @@ import numpy as np
 
 from facefactor.images.detection import Whole, YuNet, find_faces
 from facefactor.matching.deep import Deep
-from facefactor.matching.deep.chance import LOG_ODDS, Calibration
+from facefactor.matching.deep.chance import LOG_ODDS, Calibration, fisher_z
 from facefactor.networks.sface import run_sface
 from facefactor.networks.weights import find_weights
 
@@ -34,8 +34,8 @@ class Described:
     quality: np.ndarray
 
     def z(self, calibration):
-        cosines = self.vectors @ self.vectors.T
-        return calibration.z(cosines, self.quality[:, None], self.quality)
+        z = fisher_z(self.vectors @ self.vectors.T)
+        return calibration.discounted(z, self.quality[:, None], self.quality)
 
     def strangers(self, calibration):
         """The z of every pair of photos of different people."""

@@ -32,16 +32,13 @@ class Calibration:
     margin: float
     """How far it rises for one person alone, among whom no crowd could show."""
 
-    def z(self, cosines: Array, quality: Array | float, other_quality: Array | float) -> Array:
-        """Fisher's z, less what two poor photos have in common."""
-        shared = self.poverty * (1 - quality) * (1 - other_quality)
-        z: Array = np.arctanh(np.clip(cosines, -0.9999, 0.9999)) - shared
-        return z
+    def discounted(self, z: Array, quality: Array | float, other_quality: Array | float) -> Array:
+        """Less what two poor photos have in common."""
+        return np.asarray(z - self.poverty * (1 - quality) * (1 - other_quality))
 
     def pair_chance(self, z: Array | float) -> Array:
         """The share of pairs of strangers whose z is as high."""
-        chance: Array = 1 / (1 + 10 ** np.interp(z, self.quantiles, LOG_ODDS))
-        return chance
+        return np.asarray(1 / (1 + 10 ** np.interp(z, self.quantiles, LOG_ODDS)))
 
     def stranger_chance(
         self, z: Array, person: int, tries: int, background: Array = NOBODY
@@ -76,10 +73,14 @@ FITTED = Calibration(
 """By ``benchmarks/calibrate_deep.py``."""
 
 
+def fisher_z(cosines: Array) -> Array:
+    return np.asarray(np.arctanh(np.clip(cosines, -0.9999, 0.9999)))
+
+
 def pair_chance(cosines: Array, quality: Array | float, other_quality: Array | float) -> Array:
     """The share of pairs of strangers, of these qualities, whose cosine is as high.
 
     It is 1 where either quality is 0. The arguments broadcast.
     """
-    chance = FITTED.pair_chance(FITTED.z(cosines, quality, other_quality))
+    chance = FITTED.pair_chance(FITTED.discounted(fisher_z(cosines), quality, other_quality))
     return np.where(np.minimum(quality, other_quality) > 0, chance, 1.0)

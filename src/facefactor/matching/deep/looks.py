@@ -1,15 +1,17 @@
 """The aligned crops of a face that the network is shown: one at first, and two more if need be.
 
-``benchmarks/accuracy_deep.py ablation`` shows what each of them is worth.
+``benchmarks/accuracy_deep.py ablation`` shows what each step is worth.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import cv2
 import numpy as np
 
 from facefactor.images.alignment import (
+    ALIGNED_SIDE,
+    FRAME,
     MIRRORED,
     TEMPLATE,
     align,
@@ -28,105 +30,128 @@ DIM = 90
 """A face that is darker on average is brought up to this grey level by a gamma."""
 WIDTHS, CANVAS = (112, 90), 160
 """The widths in pixels at which YuNet is shown the face, and the side of the picture round it."""
-FAINT = 0.4
-"""Below this confidence, YuNet's landmarks are worse than none."""
+FAINT, SEEN = 0.4, 0.55
+"""Below the first of YuNet's confidences its landmarks are worse than none, and below the second
+they are no better."""
 CENTRAL = 0.35
 """A face whose centre is more widths than this from the middle is somebody else's."""
 PROFILE = 0.6
 """How much wider a crop is for each unit by which the landmarks miss the frontal template."""
-WIDER = 1.15
-BORDER = 8
+ZOOM = 1.15
+"""The third look is this much wider, or closer if the picture has no more to show."""
+TIGHT = 1.25
+"""It has none if the face's frame is already this many times the picture's size."""
 FACELESS, SHARP = 6.0, 12.5
-"""The embedding's length at qualities 0 and 1: the most that blanks, noise and objects reach,
-and the median of everyday photos."""
-SEEN, PLAUSIBLE = 0.6, 0.5
-"""An enrolled crop is no face unless it reaches this confidence of YuNet's, or this quality."""
+"""The embedding's length at qualities 0 and 1: about the most that objects reach, and the median
+of everyday photos. ``benchmarks/calibrate_deep.py`` prints both."""
+PLAUSIBLE = 0.5
+"""An enrolled crop in which YuNet has not seen a face needs this quality to count as one."""
 
 _CURVES = 255 * np.linspace(0, 1, 256) ** np.linspace(0.2, 1, 33)[:, None]
+_BORDER = 8
 
 
 @dataclass(frozen=True, eq=False)
 class Looks:
-    """What the network makes of one face. No look is taken before it is needed, or twice."""
+    """What the network makes of one face, as a unit vector and a quality from 0 to 1."""
 
     weights: Weights
     face: Face
 
     def glance(self) -> tuple[Array, float]:
-        """The unit vector and the quality of the first look."""
-        return self._fused([self._first])
+        """From one look, by the landmarks that the face came with if it has any."""
+        return _fused([self._first])
 
     def study(self) -> tuple[Array, float]:
-        """The same with a mirror image and a wider crop, by landmarks that were found again."""
-        landmarks, _ = self._steady
-        crops = self._crop(landmarks)[:, ::-1], self._crop(landmarks, WIDER)
-        return self._fused([self._first, *(run_sface(self.weights, crop) for crop in crops)])
+        """With a mirror image and another scale too, by landmarks that were found again."""
+        pose, confidence = self._found_again
+        if confidence < SEEN:
+            pose = self._given
+        is_tight = confidence < SEEN or pose.width > TIGHT * max(self.face.frame[2:])
+        zoom = 1 / ZOOM if self.face.is_whole and is_tight else ZOOM
+        crops = self._crop(pose)[:, ::-1], self._crop(_widened(pose, zoom))
+        return _fused([self._first, *(run_sface(self.weights, crop) for crop in crops)])
 
     def template(self) -> tuple[Array, float]:
-        """As `study`, but stricter about what is a face, as one object is much like the next."""
+        """As `study`, but stricter about what is a face, as an object would match itself."""
         vector, quality = self.study()
-        is_face = self.face.landmarks is not None or self._steady[1] >= SEEN or quality >= PLAUSIBLE
-        return vector, quality * is_face
-
-    def _fused(self, embeddings: list[Array]) -> tuple[Array, float]:
-        length = float(np.linalg.norm(embeddings, axis=1).mean())
-        quality = min(max((length - FACELESS) / (SHARP - FACELESS), 0), 1)
-        return unit_length(unit_length(np.array(embeddings)).sum(axis=0)), quality
+        is_seen = self.face.landmarks is not None or self._found_again[1] >= SEEN
+        return vector, quality if is_seen or quality >= PLAUSIBLE else 0
 
     @cached_property
     def _first(self) -> Array:
-        landmarks = self._steady[0] if self.face.landmarks is None else self.face.landmarks
-        return run_sface(self.weights, self._crop(landmarks))
+        pose = self._found_again[0] if self.face.landmarks is None else self._given
+        return run_sface(self.weights, self._crop(pose))
 
     @cached_property
-    def _lit(self) -> Face:
-        x, y, width, height = self.face.frame
-        levels = self.face.pixels[y : y + height : 2, x : x + width : 2].ravel()
-        if levels.mean() >= DIM:
-            return self.face
-        means = np.vecdot(_CURVES, np.bincount(levels, minlength=256) / len(levels))
-        curve = _CURVES[np.abs(means - DIM).argmin()].round().astype(np.uint8)
-        return replace(self.face, pixels=cv2.LUT(self.face.pixels, curve))
+    def _given(self) -> Pose:
+        """By the face's own landmarks, or else its frame. A whole picture is scaled to fit."""
+        if self.face.landmarks is not None:
+            return _framed(self.face.landmarks)
+        if not self.face.is_whole:
+            return self.face.pose
+        square = self._square
+        centre = square.at(FRAME.centre / ALIGNED_SIDE - (0.5 + 0.5j))
+        return Pose(centre, square.span * FRAME.span / ALIGNED_SIDE)
 
     @cached_property
-    def _steady(self) -> tuple[Array | None, float]:
-        """The mean of the landmarks seen at two sizes and in a mirror, and the mean confidence."""
-        square = self.face.pose
-        if self.face.is_whole:
-            square = Pose(square.centre, max(self.face.frame[2:]))
-        pixels, bordered = self._surrounded(square)
-        pictures = [bordered.cut(pixels, width, (CANVAS, CANVAS)) for width in WIDTHS]
+    def _found_again(self) -> tuple[Pose, float]:
+        """By the mean of the landmarks at two sizes and in a mirror; and the mean confidence."""
+        square = self._square
+        pixels, moved = self._surrounded(square)
+        pictures = [moved.cut(pixels, width, (CANVAS, CANVAS)) for width in WIDTHS]
         seen = propose(self.weights, [*pictures, *(one[:, ::-1] for one in pictures)], FAINT)
         middle, widths = complex(CANVAS, CANVAS) / 2, np.tile(WIDTHS, 2)[seen.image]
         confidence = seen.confidence * (abs(seen.centre - middle) < CENTRAL * widths)
         if not confidence.any():
-            return self.face.landmarks, 0.0
+            return self._given, 0.0
         points = (seen.landmarks - middle) / widths[:, None]
         points = np.where(seen.image[:, None] < len(WIDTHS), points, -points[:, MIRRORED].conj())
         mean = square.centre + square.span * np.average(points, axis=0, weights=confidence**8)
         best = [confidence[seen.image == k].max(initial=0) for k in range(2 * len(WIDTHS))]
-        return as_landmarks(mean), float(np.mean(best))
+        return _framed(as_landmarks(mean)), float(np.mean(best))
 
-    def _crop(self, landmarks: Array | None, zoom: float = 1) -> Array:
-        if landmarks is None:
-            return self._lit.aligned()
-        pose = fit_pose(landmarks)
-        # The landmarks of a turned head bunch together, which would zoom in on its cheek.
-        span = pose.span * zoom * (1 + PROFILE * _misfit(landmarks))
-        middle = TEMPLATE.mean()
-        crop = align(*self._surrounded(Pose(pose.at(middle) - span * middle, span)))
+    @property
+    def _square(self) -> Pose:
+        pose = self.face.pose
+        return Pose(pose.centre, max(self.face.frame[2:])) if self.face.is_whole else pose
+
+    @cached_property
+    def _lit(self) -> Array:
+        pixels, (x, y, width, height) = self.face.pixels, self.face.frame
+        levels = pixels[y : y + height : 2, x : x + width : 2].ravel()
+        if levels.mean() >= DIM:
+            return pixels
+        means = np.vecdot(_CURVES, np.bincount(levels, minlength=256) / len(levels))
+        return cv2.LUT(pixels, _CURVES[np.abs(means - DIM).argmin()].round().astype(np.uint8))
+
+    def _crop(self, pose: Pose) -> Array:
+        crop = align(*self._surrounded(pose))
         return crop if crop.ndim == 3 else cv2.cvtColor(crop, cv2.COLOR_GRAY2RGB)
 
     def _surrounded(self, pose: Pose) -> tuple[Array, Pose]:
         """Black round a picture that came cropped: both networks do worse on a repeated edge."""
         if not self.face.is_whole:
-            return self._lit.pixels, pose
-        pixels = cv2.copyMakeBorder(self._lit.pixels, *[BORDER] * 4, cv2.BORDER_CONSTANT)
-        return pixels, Pose(pose.centre + complex(BORDER, BORDER), pose.span)
+            return self._lit, pose
+        pixels = cv2.copyMakeBorder(self._lit, *(_BORDER,) * 4, cv2.BORDER_CONSTANT)
+        return pixels, Pose(pose.centre + complex(_BORDER, _BORDER), pose.span)
 
 
-def _misfit(landmarks: Array) -> float:
-    """The share of the landmarks' scatter that the template leaves unexplained (Procrustes)."""
+def _fused(embeddings: list[Array]) -> tuple[Array, float]:
+    length = float(np.linalg.norm(embeddings, axis=1).mean())
+    quality = min(max((length - FACELESS) / (SHARP - FACELESS), 0), 1)
+    return unit_length(unit_length(np.array(embeddings)).sum(axis=0)), quality
+
+
+def _framed(landmarks: Array) -> Pose:
+    """The landmarks of a turned head bunch together, so a plain fit would zoom in on its cheek."""
     points, template = (z - z.mean() for z in (as_points(landmarks), TEMPLATE))
     scatters = np.vdot(points, points).real * np.vdot(template, template).real
-    return float(1 - abs(np.vdot(points, template)) ** 2 / scatters)
+    misfit = float(1 - abs(np.vdot(points, template)) ** 2 / scatters)
+    return _widened(fit_pose(landmarks), 1 + PROFILE * misfit)
+
+
+def _widened(pose: Pose, factor: float) -> Pose:
+    """About the middle of the landmarks."""
+    span, middle = pose.span * factor, TEMPLATE.mean()
+    return Pose(pose.at(middle) - span * middle, span)

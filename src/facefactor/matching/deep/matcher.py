@@ -7,7 +7,7 @@ import numpy as np
 
 from facefactor.images.face import Face
 from facefactor.linalg.arrays import Array
-from facefactor.matching.deep.chance import FITTED
+from facefactor.matching.deep.chance import FITTED, fisher_z
 from facefactor.matching.deep.looks import Looks
 from facefactor.matching.embedding import Embedded, Embedding
 from facefactor.matching.method import Ranking, Roster
@@ -20,6 +20,9 @@ CLEAR = 0.8
 """Below this quality, a picture that came cropped is often just badly aligned."""
 TIE = 0.05
 """Two people's scores that are this close might change places."""
+LENIENCE = 0.5
+"""People are put in order as if their photos were this much better. The whole discount is right
+for strangers, but would hand a poor probe to whoever has the sharpest photo."""
 LOOKALIKE = 1e-3
 """Under this stranger's chance, an enrolled photo seems to show somebody else."""
 LISTED = 3
@@ -32,10 +35,12 @@ STRANGERS = 0.1, 0.09
 
 @dataclass(frozen=True, eq=False)
 class _Likeness:
-    """One face's z with each photo, with each person's best photo, and with the background."""
+    """One face's discounted z with each photo, with each person's best photo, and with the background."""
 
     photos: Array
     people: Array
+    scores: Array
+    """As ``people``, but with `LENIENCE`."""
     background: Array
     is_face: bool
 
@@ -86,7 +91,7 @@ class DeepMatcher:
         likeness = self._compare(self.vectors[photo], float(self.quality[photo]))
         return [
             person
-            for person in _highest(likeness.people, 1 + LISTED).tolist()
+            for person in _highest(likeness.scores, 1 + LISTED).tolist()
             if person != self._people[photo]
             and self._chance(likeness, person, len(self._people)) < LOOKALIKE
         ]
@@ -94,14 +99,19 @@ class DeepMatcher:
     def _compare(self, vector: Array, quality: float, nearness: Sequence[Array] = ()) -> _Likeness:
         # Unlike a matrix product, vecdot rounds the same on any number of threads.
         vector = vector.astype(np.float32)
-        photos = FITTED.z(np.vecdot(self.vectors, vector), quality, self.quality)
+        z = fisher_z(np.vecdot(self.vectors, vector))
         if nearness:
-            photos = self._with_views(photos, nearness)
-        people = np.full(self._count, -np.inf, photos.dtype)
-        np.maximum.at(people, self._people, photos)
-        cosines = np.vecdot(self._background[:, :SIZE], vector)
-        background = FITTED.z(cosines, quality, self._background[:, SIZE])
-        return _Likeness(photos, people, background, is_face=quality > 0)
+            z = self._with_views(z, nearness)
+        photos = FITTED.discounted(z, quality, self.quality)
+        scores = FITTED.discounted(z, quality, np.minimum(self.quality + LENIENCE, 1))
+        z = fisher_z(np.vecdot(self._background[:, :SIZE], vector))
+        background = FITTED.discounted(z, quality, self._background[:, SIZE])
+        return _Likeness(photos, self._best(photos), self._best(scores), background, quality > 0)
+
+    def _best(self, by_photo: Array) -> Array:
+        by_person = np.full(self._count, -np.inf, by_photo.dtype)
+        np.maximum.at(by_person, self._people, by_photo)
+        return by_person
 
     def _with_views(self, z: Array, nearness: Sequence[Array]) -> Array:
         """The weighted mean of the network's opinion and those of the views that have one."""
@@ -113,10 +123,10 @@ class DeepMatcher:
 
     def _ranking(self, likeness: _Likeness, top: int, claim: int | None) -> Ranking:
         if claim is None:
-            people, tries = _highest(likeness.people, top), len(self._people)
+            people, tries = _highest(likeness.scores, top), len(self._people)
         else:
             people, tries = np.array([claim]), int(np.count_nonzero(self._people == claim))
-        scores = np.tanh(likeness.people[people])
+        scores = np.tanh(likeness.scores[people])
         return Ranking(people, scores, self._chance(likeness, people[0], tries))
 
     def _chance(self, likeness: _Likeness, person: int, tries: int) -> float:

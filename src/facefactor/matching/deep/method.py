@@ -27,7 +27,7 @@ class Deep:
 
     @property
     def key(self) -> str:
-        return f"deep 4 {self.weights.key}"
+        return f"deep 5 {self.weights.key}"
 
     def embed(self, faces: Sequence[Face]) -> tuple[Array, Array]:
         """One look at each face: unit float32 vectors (n, 128), and qualities from 0 to 1.
