@@ -223,6 +223,7 @@ def ablation(_):
         "No other scale": (looks, "ZOOM", 1),
         "No widening for profiles": (looks, "PROFILE", 0),
         "No brightening": (looks, "DIM", 0),
+        "No correction for hubs": (matcher, "HUBS", 0),
     }
     row("Rank-1 %", *hard_sets(3))
     for name, change in changes.items():

@@ -16,13 +16,17 @@ from facefactor.networks.weights import Weights
 
 KNOWN, STRANGER = 1e-3, 0.1
 """Between these stranger's chances, further looks might change the answer."""
-CLEAR = 0.8
-"""Below this quality, a picture that came cropped is often just badly aligned."""
+CLEAR, POOR, LARGE = 0.8, 0.6, 80
+"""A picture that came cropped and is not clear is often just badly aligned, and so is a poor face
+that is so many pixels wide. The small faces of a crowd are poor for good."""
 TIE = 0.05
 """Two people's scores that are this close might change places."""
 LENIENCE = 0.5
 """People are put in order as if their photos were this much better. The whole discount is right
 for strangers, but would hand a poor probe to whoever has the sharpest photo."""
+HUBS, COHORT, FEW = 2, 1000, 100
+"""A poor probe drifts towards the photos that are like everybody, so these lose some score. They
+are found against a cohort of so many photos, which counts half if it has only a few people."""
 LOOKALIKE = 1e-3
 """Under this stranger's chance, an enrolled photo seems to show somebody else."""
 LISTED = 3
@@ -40,7 +44,7 @@ class _Likeness:
     photos: Array
     people: Array
     scores: Array
-    """As ``people``, but with `LENIENCE`."""
+    """What people are put in order by."""
     background: Array
     is_face: bool
 
@@ -54,6 +58,7 @@ class DeepMatcher:
         self.quality = roster.templates[:, SIZE].copy()
         self._weights, self._people = weights, roster.people
         self._background = roster.model["background"]
+        self._hubness = _hubness(self.vectors, roster.people)
         self._count = int(roster.people.max()) + 1
         self._views = [
             Embedded(embedding, vectors, roster.people)
@@ -83,7 +88,7 @@ class DeepMatcher:
         for look in looks.glance, looks.study:
             vector, quality = look()
             ranking = self._ranking(self._compare(vector, quality, nearness), max(top, 2), claim)
-            if _is_sure(ranking, doubtful=face.is_whole and quality < CLEAR):
+            if _is_sure(ranking, doubtful=_may_be_misaligned(face, quality)):
                 break
         return Ranking(ranking.people[:top], ranking.scores[:top], ranking.stranger_chance)
 
@@ -104,6 +109,7 @@ class DeepMatcher:
             z = self._with_views(z, nearness)
         photos = FITTED.discounted(z, quality, self.quality)
         scores = FITTED.discounted(z, quality, np.minimum(self.quality + LENIENCE, 1))
+        scores -= HUBS * (1 - quality) * self._hubness
         z = fisher_z(np.vecdot(self._background[:, :SIZE], vector))
         background = FITTED.discounted(z, quality, self._background[:, SIZE])
         return _Likeness(photos, self._best(photos), self._best(scores), background, quality > 0)
@@ -135,6 +141,17 @@ class DeepMatcher:
         if not (likeness.is_face and self.quality[own[likeness.photos[own].argmax()]]):
             return 1.0
         return FITTED.stranger_chance(likeness.people, person, tries, likeness.background)
+
+
+def _hubness(vectors: Array, people: Array) -> Array:
+    """How much more like everybody each photo is than the others are, shrunk if people are few."""
+    cohort = vectors[np.unique(people[:COHORT], return_index=True)[1]]
+    likeness = np.vecdot(vectors, cohort.sum(axis=0) / (len(cohort) + FEW))
+    return np.asarray(likeness - likeness.mean())
+
+
+def _may_be_misaligned(face: Face, quality: float) -> bool:
+    return quality < CLEAR if face.is_whole else quality < POOR and face.frame[2] >= LARGE
 
 
 def _is_sure(ranking: Ranking, *, doubtful: bool) -> bool:
