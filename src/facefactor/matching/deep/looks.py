@@ -46,6 +46,11 @@ FACELESS, SHARP = 6.0, 12.5
 of everyday photos. ``benchmarks/calibrate_deep.py`` prints both."""
 PLAUSIBLE = 0.5
 """An enrolled crop in which YuNet has not seen a face needs this quality to count as one."""
+CLEAR, POOR = 0.8, 0.6
+"""Below these qualities, a picture that came cropped and a detected face may be misaligned."""
+LARGE, SURE, MOVED = 80, 0.85, 0.1
+"""The latter is checked from this width in pixels, as the small faces of a crowd are poor for good.
+It is misaligned if it is found again with this confidence, so many widths from where it was."""
 
 _CURVES = 255 * np.linspace(0, 1, 256) ** np.linspace(0.2, 1, 33)[:, None]
 _BORDER = 8
@@ -77,6 +82,17 @@ class Looks:
         vector, quality = self.study()
         is_seen = self.face.landmarks is not None or self._found_again[1] >= SEEN
         return vector, quality if is_seen or quality >= PLAUSIBLE else 0
+
+    def is_misaligned(self) -> bool:
+        """Whether the first look may have been poor only because it was badly placed."""
+        _, quality = self.glance()
+        if self.face.is_whole:
+            return quality < CLEAR
+        if quality >= POOR or self.face.frame[2] < LARGE:
+            return False
+        was, (now, confidence) = self._given, self._found_again
+        moved = abs(now.centre - was.centre) + abs(now.span - was.span)
+        return confidence >= SURE and moved >= MOVED * was.width
 
     @cached_property
     def _first(self) -> Array:

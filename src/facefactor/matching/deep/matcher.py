@@ -16,9 +16,6 @@ from facefactor.networks.weights import Weights
 
 KNOWN, STRANGER = 1e-3, 0.1
 """Between these stranger's chances, further looks might change the answer."""
-CLEAR, POOR, LARGE = 0.8, 0.6, 80
-"""A picture that came cropped and is not clear is often just badly aligned, and so is a poor face
-that is so many pixels wide. The small faces of a crowd are poor for good."""
 TIE = 0.05
 """Two people's scores that are this close might change places."""
 LENIENCE = 0.5
@@ -39,7 +36,7 @@ STRANGERS = 0.1, 0.09
 
 @dataclass(frozen=True, eq=False)
 class _Likeness:
-    """One face's discounted z with each photo, with each person's best photo, and with the background."""
+    """One face's discounted z with each photo, each person's best photo, and the background."""
 
     photos: Array
     people: Array
@@ -85,11 +82,9 @@ class DeepMatcher:
     def _rank_face(self, face: Face, viewed: list[Array], top: int, claim: int | None) -> Ranking:
         nearness = [view.nearness(one) for view, one in zip(self._views, viewed, strict=True)]
         looks = Looks(self._weights, face)
-        for look in looks.glance, looks.study:
-            vector, quality = look()
-            ranking = self._ranking(self._compare(vector, quality, nearness), max(top, 2), claim)
-            if _is_sure(ranking, doubtful=_may_be_misaligned(face, quality)):
-                break
+        ranking = self._ranking(self._compare(*looks.glance(), nearness), max(top, 2), claim)
+        if not _is_sure(ranking, looks):
+            ranking = self._ranking(self._compare(*looks.study(), nearness), top, claim)
         return Ranking(ranking.people[:top], ranking.scores[:top], ranking.stranger_chance)
 
     def _lookalikes(self, photo: int) -> list[int]:
@@ -150,14 +145,10 @@ def _hubness(vectors: Array, people: Array) -> Array:
     return np.asarray(likeness - likeness.mean())
 
 
-def _may_be_misaligned(face: Face, quality: float) -> bool:
-    return quality < CLEAR if face.is_whole else quality < POOR and face.frame[2] >= LARGE
-
-
-def _is_sure(ranking: Ranking, *, doubtful: bool) -> bool:
+def _is_sure(ranking: Ranking, looks: Looks) -> bool:
     if ranking.stranger_chance < KNOWN:
         return len(ranking.scores) < 2 or bool(ranking.scores[0] - ranking.scores[1] > TIE)
-    return ranking.stranger_chance > STRANGER and not doubtful
+    return ranking.stranger_chance > STRANGER and not looks.is_misaligned()
 
 
 def _highest(values: Array, count: int) -> Array:

@@ -1,4 +1,4 @@
-"""The method as a gallery sees it. It learns nothing from who is enrolled, so nobody is refitted."""
+"""The method as a gallery sees it. It learns nothing from the enrolled, so nobody is refitted."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
