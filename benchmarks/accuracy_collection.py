@@ -106,7 +106,7 @@ def finding_scores(file, folder):
         np.mean([photo in paths[name] for name, own in photos.items() for photo in own[first:]])
         for first in (0, 1)
     )
-    # A face in the background has no label, and is often the very person who was asked for.
+    # A face in the background has no label, so it is counted apart.
     wrong = [
         (person(face.path) != name, face.id in central) for name in found for face in found[name]
     ]

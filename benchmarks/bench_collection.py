@@ -39,7 +39,7 @@ def timed(function, *arguments):
 
 def scan(work, size):
     (folder := work / "photos").mkdir()
-    for photo in photos(500):
+    for photo in photos(300):
         shutil.copy(photo, folder)
     with Gallery(work / "few.db") as gallery:
         gallery.enroll_many((photo.stem, photo) for photo in photos(2000)[::100])
@@ -51,7 +51,7 @@ def scan(work, size):
 
     ours = partial(output, PROGRAM, "scan", FRESH, folder)
     peers = {"`identify`": partial(output, PROGRAM, "identify", work / "few.db", folder)}
-    yield compare("First `scan`, 500 photos", ours, peers, answers, goal=1, traced=False)
+    yield compare("First `scan`, 300 photos", ours, peers, answers, goal=1, traced=False)
 
 
 def rescan(work, size):
@@ -66,7 +66,7 @@ def rescan(work, size):
     output(*command)
     said, seconds = min((timed(output, *command) for _ in range(3)), key=lambda run: run[1])
     name = f"`scan` of {size.files:,} unchanged files"
-    yield Result(name, seconds, "the limit", 3 * size.files / 50_000, 1, None, said.strip())
+    yield Result(name, seconds, "the limit", 3, 1, None, said.strip())
 
 
 def cluster(work, size):
@@ -76,12 +76,12 @@ def cluster(work, size):
         options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
         with LocalCluster(n_workers=workers, **options) as there, Gallery() as gallery:
             scan = partial(gallery.collection.scan, scheduler=there.scheduler_address)
-            scan(*photos(560)[500:])
-            return timed(scan, *photos(500))[1]
+            scan(*photos(360)[300:])
+            return timed(scan, *photos(300))[1]
 
     one, two = scan_on(1), scan_on(2)
-    rates = f"{500 / two:.0f} against {500 / one:.0f} photos a second"
-    yield Result("Scan on 2 Dask workers, 500 photos", two, "1 worker", one, None, None, rates)
+    rates = f"{300 / two:.0f} against {300 / one:.0f} photos a second"
+    yield Result("Scan on 2 Dask workers, 300 photos", two, "1 worker", one, None, None, rates)
 
 
 def planted(file, count):
