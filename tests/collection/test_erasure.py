@@ -108,3 +108,27 @@ def test_nothing_lingers_after_any_history(gallery, studio, monkeypatch):
             gallery.remove(name)
         assert not left(erased)
     assert len(erased) > 500
+
+
+def test_removing_a_photo_takes_the_face_that_it_was_made_of(gallery, at):
+    doomed = traces([face := at("c 0")])
+    gallery.collection.enroll("Ada", [face])
+    gallery.remove_photos(gallery.photos("Ada")[-1].id)
+    gallery.collection.scan("photos", min_face=30)
+    assert not left(doomed)
+    assert gallery.collection.summary().faces == 9
+
+
+def test_forgetting_a_folder_that_has_moved_leaves_no_row(gallery):
+    gallery.remove("Ada")
+    Path("photos").rename("moved")
+    gallery.collection.scan("moved")
+    assert gallery.collection.forget("moved") == 7
+    assert [sql(f"SELECT * FROM {name}") for name in ("files", "contents", "decisions")] == [[]] * 3
+
+
+def test_the_next_export_takes_a_removed_name_out_of_sidecars(gallery):
+    sidecars = gallery.collection.write_sidecars().written
+    gallery.remove("Ada")
+    assert gallery.collection.write_sidecars().written == sidecars
+    assert [b"Ada" in sidecar.read_bytes() for sidecar in sidecars] == [False] * 3

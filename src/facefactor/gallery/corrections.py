@@ -32,10 +32,11 @@ def remove_people(state: State, names: Sequence[str | None], scanned: Sequence[i
 
 
 def remove_photos(state: State, ids: Sequence[int]) -> None:
-    """Erase these photos. Then raise if some were not there."""
+    """Erase these photos, with the scanned faces behind them. Then raise if some were not there."""
     ids = [int(photo) for photo in ids]
     with _correcting(state) as connection:
         found = photos.existing(connection, ids)
+        collection.erase_faces(connection, decisions.enrolled_as(connection, found))
         photos.erase_photos(connection, found)
     if missing := [str(photo) for photo in ids if photo not in found]:
         raise NotEnrolledError(f"{state.database.label}: no photo has the ID {', '.join(missing)}")

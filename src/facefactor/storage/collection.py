@@ -13,7 +13,11 @@ def erase_people(
     connection: sqlite3.Connection, people: Collection[int], found: Collection[int]
 ) -> None:
     """Erase the faces that were confirmed as these people, and the ``found`` ones, for good."""
-    doomed = {*found, *decisions.confirmed(connection, people)}
+    erase_faces(connection, {*found, *decisions.confirmed(connection, people)})
+
+
+def erase_faces(connection: sqlite3.Connection, doomed: Collection[int]) -> None:
+    """Erase faces so that no scan brings them back."""
     if doomed:
         decisions.bury(connection, doomed)
         faces.erase(connection, doomed)

@@ -60,6 +60,12 @@ def confirmed(connection: sqlite3.Connection, people: Iterable[int]) -> list[int
     return [face for (face,) in connection.execute(query, (listed(people),))]
 
 
+def enrolled_as(connection: sqlite3.Connection, photos: Iterable[int]) -> list[int]:
+    """The faces that these enrolled photos were made of."""
+    query = f"SELECT face FROM decisions WHERE photo {AMONG}"
+    return [face for (face,) in connection.execute(query, (listed(photos),))]
+
+
 def add(
     connection: sqlite3.Connection,
     verdict: Verdict,

@@ -12,6 +12,8 @@ from facefactor.storage.collection_faces import Seen, Sighting
 
 SAME_VIEW = 0.8
 """A face keeps this cosine to itself when its photo is cropped, turned, resized or retouched."""
+JITTER = 0.1
+"""How far a box may move, in face widths, when its photo is merely saved again."""
 
 
 def store_faces(
@@ -63,14 +65,15 @@ def _by_looks(
 ) -> Iterator[tuple[Decision, Seen]]:
     """In a file that was edited, a decision goes to the face that looks the same.
 
-    An erased face left nothing to compare, so it is known only if its box has not moved at all.
+    An erased face left nothing to compare, so it is known only if it has stayed in its place.
     """
     old = faces.read_embeddings(connection, content)
     for decision in decisions.of_content(connection, content) if found else ():
         [row] = old.rows_of([decision.face or 0])
         if decision.verdict == "erased":
-            box = decision.x, decision.y, decision.width, decision.height, decision.time
-            yield from ((decision, seen) for seen in found if seen.sighting[:5] == box)
+            yield from (
+                (decision, one) for one in found if _offset(decision, one.sighting) < JITTER
+            )
         elif row >= 0:
             cosines = {seen: float(seen.vector @ old.vectors[row]) for seen in found}
             best = max(cosines, key=cosines.__getitem__)

@@ -162,7 +162,7 @@ class Scanner:
                 elif found := files.content_id(connection, one.digest):
                     content, moved = found, moved + 1
                     if not (old and old.content == content):
-                        replaced += self._vacated(content)
+                        replaced += self._vacated(content, one.file.stamp)
                 else:
                     left.append(one.file)
                     continue
@@ -174,12 +174,18 @@ class Scanner:
         self._count(done=moved, moved=moved)
         return left
 
-    def _vacated(self, content: int) -> list[File]:
-        """The files that a content was moved from, wherever they were."""
-        if content in self._met:
-            return []
+    def _vacated(self, content: int, stamp: str) -> list[File]:
+        """The files that a content was moved from, wherever they were.
+
+        One whose path is not kept cannot be looked for, but a move keeps its time of change.
+        """
         self._met.add(content)
-        return [file for file in self._unlisted[content] if file.path and not is_there(file)]
+        gone, kept = list[File](), list[File]()
+        for file in self._unlisted[content]:
+            has_left = not is_there(file) if file.path else file.stamp == stamp
+            (gone if has_left else kept).append(file)
+        self._unlisted[content] = kept
+        return gone
 
     def _forget(self, missing: Sequence[File]) -> None:
         if missing:

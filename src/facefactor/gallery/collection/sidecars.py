@@ -16,7 +16,7 @@ from facefactor.images.sources import blaming, describe, open_file
 from facefactor.images.xmp import MAX_BYTES, Region, with_regions
 from facefactor.linalg.parallel import parallel_map
 from facefactor.networks.cache import write_whole
-from facefactor.storage.collection_files import read_all
+from facefactor.storage.collection_files import place_of, read_all
 
 
 def write_sidecars(state: State, named: Iterable[ScannedFace]) -> Sidecars:
@@ -26,7 +26,12 @@ def write_sidecars(state: State, named: Iterable[ScannedFace]) -> Sidecars:
         for path in (face.path, *face.copies) if face.time is None else ():
             regions[path].append(Region(face.name or "", face.box))
     with state.database.read() as connection:
-        stamps = {os.fsdecode(file.path): file.stamp for file in read_all(connection) if file.path}
+        files = read_all(connection)
+    stamps = {os.fsdecode(file.path): file.stamp for file in files if file.path}
+    # A photo whose last face was erased has no path, but may lie beside one that has.
+    faceless = {file.place for file in files if not file.path}
+    for folder in {Path(path).parent for path in stamps} if faceless else ():
+        stamps |= {str(one): "" for one in folder.glob("*") if place_of(str(one)) in faceless}
     stems = Counter(Path(path).with_suffix("") for path in stamps)
     jobs = [(Path(path), stamps[path], regions[path]) for path in sorted(stamps)]
     done = list(state.progress(parallel_map(_outcome, jobs, shared=stems), "Writing", len(jobs)))
