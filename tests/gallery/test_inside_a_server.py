@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from facefactor import Gallery
 from facefactor.linalg.threads import one_blas_thread
+from facefactor.matching.deep import looks
 
 
 def blas_threads():
@@ -129,3 +130,13 @@ print(max(len(os.listdir("/proc/self/task")) for _ in gallery.identify_many(phot
     unset = {name: value for name, value in os.environ.items() if "NUM_THREADS" not in name}
     command, limited = [sys.executable, "-c", script], unset | {"OMP_NUM_THREADS": "1"}
     assert subprocess.check_output(command, env=limited, text=True) == "1\n"
+
+
+def test_threads_run_the_network_side_by_side(models, portraits, monkeypatch):
+    both_inside, run = threading.Barrier(2, timeout=60), looks.run_sface
+    with Gallery(cropped=True, method="deep") as gallery:
+        gallery.enroll("a", photo := portraits["person 00"][0])
+        monkeypatch.setattr(looks, "run_sface", lambda *a: (both_inside.wait(), run(*a))[1])
+        with ThreadPoolExecutor(2) as pool:
+            one, other = pool.map(gallery.identify, [photo, photo])
+    assert one == other

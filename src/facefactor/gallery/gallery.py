@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace as changed
 from datetime import UTC, datetime
-from functools import cached_property
 from itertools import chain, islice, tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar, cast
 
+from facefactor.caching import cached_property
 from facefactor.errors import GalleryError, ImageError, NotEnrolledError
 from facefactor.gallery import corrections, enrolment
 from facefactor.gallery.corrections import Renaming

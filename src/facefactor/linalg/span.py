@@ -5,11 +5,11 @@ into that span, solves a small problem there, and lifts the answer back to pixel
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from facefactor.caching import cached_property
 from facefactor.linalg.arrays import CACHE_ITEMS, Array, blocks, float_type
 from facefactor.linalg.parallel import parallel_map
 from facefactor.linalg.pixels import as_bytes

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from facefactor.caching import cached_property
 from facefactor.errors import GalleryError
 from facefactor.gallery.collection.looking import Looker
 from facefactor.gallery.recogniser import choose

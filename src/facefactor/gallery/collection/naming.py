@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 
 import numpy as np
 
+from facefactor.caching import cached_property
 from facefactor.gallery.collection.memory import Enrolled, Scanned
 from facefactor.gallery.collection.results import CONFIRMED, DOUBTFUL, IGNORED, MATCH, Labels
 from facefactor.linalg.arrays import Array, blocks

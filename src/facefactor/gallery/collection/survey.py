@@ -3,10 +3,11 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from facefactor.caching import cached_property
 from facefactor.gallery.recogniser import Location
 from facefactor.images.folders import list_files
 from facefactor.storage.collection_files import STEP, File, place_of

@@ -4,11 +4,11 @@
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import cv2
 import numpy as np
 
+from facefactor.caching import cached_property
 from facefactor.images.alignment import (
     ALIGNED_SIDE,
     FRAME,
