@@ -174,6 +174,7 @@ def test_listing_renaming_and_removing_one_photo():
     rows = [line.split("\t") for line in run("list", "people.db", "person 03").stdout.splitlines()]
     assert [row[2] for row in rows] == ["person 03.png"] * 2
     run("remove", "people.db", "--photo", "person 03", status=2)
+    run("remove", "people.db", "12", "--photo", "1", status=2)
     run("remove", "people.db", "--photo", rows[0][0], "999", status=1)
     kept = json.loads(run("list", "people.db", "person 03", "--json").stdout)
     assert kept["id"] == int(rows[1][0])

@@ -207,7 +207,7 @@ def test_a_locked_gallery_says_so_and_heeds_ctrl_c():
         ) as waiting:
             assert "people.db: locked" in waiting.stderr.readline()
             waiting.send_signal(signal.SIGINT)
-            assert waiting.wait(30) == 1
+            assert waiting.wait(30) == 130
     assert "person 03" in people()
 
 

@@ -1,5 +1,6 @@
 """Talking to the terminal. Results go to stdout; progress and messages go to stderr."""
 
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextlib import contextmanager
@@ -68,8 +69,10 @@ def reporting_errors() -> Iterator[None]:
         yield
     except BrokenPipeError:
         raise  # Click ends quietly when a reader such as `head` has had enough.
+    except KeyboardInterrupt:
+        sys.exit(130)  # Click's 1 would mean "different" from `verify` and `compare`.
     except (FaceFactorError, OSError) as error:
-        note(f"Error: {error}")
+        note(f"Error: {re.sub(r'^.Errno [0-9]+. ', '', str(error))}")
         sys.exit(2)
 
 

@@ -23,12 +23,12 @@ from facefactor.text import counted, printable
 NUMBERED = re.compile(r"(img|dsc|image|photo)?[\d\W_]+", re.IGNORECASE)
 
 
-@click.command()
+@click.command(cls=options.WithIds)
 @options.gallery_argument
-@options.paths_argument
+@click.argument("paths", metavar="PATH...", type=options.PATH, nargs=-1)
 @click.option("--name", help="Whose photos these are, if their file names do not say.")
 @click.option("--box", type=options.BoxType(), help="The face to take from a group photo.")
-@click.option("--face", is_flag=True, help="Name the scanned faces with these IDs, not photos.")
+@click.option("--face", metavar="ID...", type=options.ID, multiple=True, help="Scanned faces.")
 @options.cropped_option
 @options.method_option
 @options.models_option
@@ -40,7 +40,7 @@ def enroll(
     paths: tuple[Path, ...],
     name: str | None,
     box: tuple[int, int, int, int] | None,
-    face: bool,
+    face: tuple[int, ...],
     cropped: bool,
     method: str | None,
     models: Path | None,
@@ -61,10 +61,12 @@ def enroll(
     from facefactor.images.folders import list_files, passed_over_line, person_in
 
     if face:
-        if name is None or box or background or replace:
-            raise click.UsageError("--face needs --name, and no --box, --background or --replace.")
-        _name_faces(file, name, [options.ID(str(word)) for word in paths], models)
+        if name is None or paths or box or background or replace:
+            raise click.UsageError("--face needs --name, and no photo or option for photos.")
+        _name_faces(file, name, list(face), models)
         return
+    if not paths:
+        raise click.UsageError("Missing argument 'PATH...'.")
     if box and (name is None or len(paths) > 1 or paths[0].is_dir()):
         raise click.UsageError("--box needs one photo, and --name.")
     listings = {path: list_files(path) for path in (*paths, background) if path}

@@ -51,15 +51,17 @@ def rename(file: Path, old: str, new: str, merge: bool) -> None:
         gallery.rename(old, new, merge=merge)
 
 
-@click.command()
+@click.command(cls=options.WithIds)
 @options.gallery_argument
 @click.argument("names", metavar="NAME...", nargs=-1)
-@click.option("--photo", is_flag=True, help="Erase the photos with these IDs, which `list` shows.")
+@click.option(
+    "--photo", "ids", metavar="ID...", type=options.ID, multiple=True, help="IDs that `list` shows."
+)
 @click.option("--background", is_flag=True, help="Erase the background photos.")
 @options.models_option
 @reporting_errors()
 def remove(
-    file: Path, names: tuple[str, ...], photo: bool, background: bool, models: Path | None
+    file: Path, names: tuple[str, ...], ids: tuple[int, ...], background: bool, models: Path | None
 ) -> None:
     """Erase people, with their scanned faces, or photos from a gallery for good.
 
@@ -67,15 +69,16 @@ def remove(
       facefactor remove people.db "Ada Lovelace"
       facefactor remove people.db --photo 12 13
     """
-    if not (names or background):
-        raise click.UsageError(f"Missing argument '{'ID' if photo else 'NAME'}...'.")
-    ids = [options.ID(word) for word in names] if photo else []
+    if not (names or ids or background):
+        raise click.UsageError("Missing argument 'NAME...'.")
+    if names and ids:
+        raise click.UsageError("Give names or --photo, not both.")
     with facefactor.Gallery(file, models=models) as gallery, reporting_unknown():
         if background:
             gallery.remove_background()
         if ids:
             gallery.remove_photos(*ids)
-        elif names:
+        if names:
             gallery.remove(*names)
 
 

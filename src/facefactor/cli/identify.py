@@ -138,6 +138,9 @@ def _annotate(answers: list[Identification], folder: Path) -> str | None:
         else:
             image = annotate(photo, [(a.box, a.name or "unknown") for a in answers if a.box])
             image.save(target, quality=90)
+    except KeyboardInterrupt:
+        target.unlink(missing_ok=True)  # A stub would pass for the whole video.
+        raise
     except (ImageError, OSError) as error:
         return str(error)
     return None

@@ -15,6 +15,18 @@ ID = click.IntRange(0, 2**63 - 1)
 FOLDER = click.Path(path_type=Path, exists=True, file_okay=False)
 
 
+class WithIds(click.Command):
+    """A command in which ``--photo 1 2`` means ``--photo 1 --photo 2``, as does ``--face``."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        spelt: list[str] = []
+        for word in args:
+            if spelt[-2:-1] in (["--photo"], ["--face"]) and not word.startswith("-"):
+                spelt.append(spelt[-2])
+            spelt.append(word)
+        return super().parse_args(ctx, spelt)
+
+
 class BoxType(click.ParamType[tuple[int, ...]]):
     """Takes a box as `identify` prints it, with or without its brackets and spaces."""
 

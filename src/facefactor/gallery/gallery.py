@@ -25,7 +25,7 @@ from facefactor.images.folders import image_files, named_files
 from facefactor.images.sources import Source, in_memory, path_of
 from facefactor.images.video import is_video
 from facefactor.linalg.parallel import parallel_map
-from facefactor.linalg.threads import one_blas_thread
+from facefactor.linalg.threads import no_fork, one_blas_thread
 from facefactor.progress import Progress, silent
 from facefactor.storage import cache
 from facefactor.storage import photos as stored
@@ -106,7 +106,8 @@ class Gallery:
     @cached_property
     def collection(self) -> "Collection":
         """The photos and videos that were scanned into this gallery."""
-        from facefactor.gallery.collection.collection import Collection
+        with no_fork():  # A child would inherit the import's lock.
+            from facefactor.gallery.collection.collection import Collection
 
         return Collection(self._state)
 

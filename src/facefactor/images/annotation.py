@@ -16,6 +16,7 @@ from facefactor.errors import ImageError
 from facefactor.images.reading import Source, read_reduced
 from facefactor.images.video import frame_count, read_video
 from facefactor.linalg.parallel import cores
+from facefactor.linalg.threads import no_fork
 from facefactor.progress import Progress, silent
 from facefactor.text import printable
 
@@ -66,7 +67,8 @@ def annotate_video(
     progress: Progress = silent,
 ) -> None:
     """Write a new, silent MP4 file with each label on its appearance's `Identification.trail`."""
-    import av
+    with no_fork():  # A child would inherit the import's lock.
+        import av
 
     trails = [(np.reshape(trail, (-1, 5)), label) for trail, label in trails_with_labels]
     marks = np.vstack([np.empty((0, 5), int), *(trail for trail, _ in trails)])

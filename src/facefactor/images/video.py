@@ -18,6 +18,7 @@ from facefactor.images.reading import MAX_PIXELS
 from facefactor.images.sources import Source, blaming, describe, open_file
 from facefactor.linalg.arrays import Array
 from facefactor.linalg.parallel import cores
+from facefactor.linalg.threads import no_fork
 
 if TYPE_CHECKING:
     from av import VideoFrame, VideoStream
@@ -141,7 +142,8 @@ def frame_count(source: Source) -> int | None:
 @contextmanager
 def open_video(source: Source) -> Iterator[tuple["InputContainer", "VideoStream"]]:
     """The container and its main picture stream."""
-    import av
+    with no_fork():  # A child would inherit the import's lock.
+        import av
 
     with ExitStack() as stack:
         file = stack.enter_context(open_file(source))

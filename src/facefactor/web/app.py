@@ -1,5 +1,6 @@
 """Put the API and the page together behind the guard."""
 
+import os
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -39,7 +40,9 @@ def create_app(
         max_body_size=MAX_UPLOAD,
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
     )
-    site = app.state.site = Site(gallery, [folder.resolve() for folder in folders])
+    # Links are not resolved, so that a folder has the same path here as in `scan`.
+    folders = [Path(os.path.abspath(folder)) for folder in folders]  # noqa: PTH100
+    site = app.state.site = Site(gallery, folders)
     site.warm_up()
     app.include_router(api.router)
     for router in pages.router, pictures.router, actions.router:

@@ -56,12 +56,13 @@ def main_face(source: Source, detector: Detector = HAAR) -> Found:
         boxes = map(_written, sorted(one.box for one in found[:LISTED]))
         raise NoFaceError(
             f"{describe(source)}: {len(found)} faces, and none is clearly the largest and most "
-            f"central; choose one with --box, from left to right: {' or '.join(boxes)}"
+            f"central; crop the photo to one, or take one for `enroll --box`. "
+            f"From left to right: {' or '.join(boxes)}"
         )
     if not detector.is_sure(photo, best):
         raise FaceNotFoundError(
             f"{describe(source)}: no face found beyond doubt; if there is an upright one at "
-            f"{_written(best.box)}, choose it with --box"
+            f"{_written(best.box)}, `enroll --box` takes it"
         )
     return cut_out(photo, [best])[0]
 
