@@ -41,7 +41,7 @@ for face in faces:
 
 
 def run():
-    for method, count in ("2dfa", 40), ("multiview", 40), ("multiview", 1000), ("multiview", 5000):
+    for method, count in ("2dfa", 40), ("multiview", 40), ("multiview", 1000):
         images = make_faces(count, 2)[0]
         yield from in_python(method, images[::2], images[1::2][:PROBES])
         if count <= 1000:
@@ -49,13 +49,13 @@ def run():
     folder = data("lfw-strangers")
     with TemporaryDirectory() as temporary:
         # A photo of two people is refused, and that would count as a failed command.
-        with Gallery() as gallery:
+        with Gallery(method="multiview") as gallery:
             kept = [Path(one.path) for one in gallery.enroll_many(folder) if one.status == "added"]
         for photo in kept:
             Path(temporary, photo.name).symlink_to(photo.resolve())
         yield compare_commands(
             f"`facefactor enroll`, `multiview`, {len(kept)} uncropped LFW photos",
-            ("enroll", FRESH, temporary),
+            ("enroll", FRESH, temporary, "--method", "multiview"),
             {"OpenCV Haar and LBPH": (READ + DETECT + ENROL, FRESH, temporary)},
             enrolled_counts,
         )
@@ -85,6 +85,15 @@ def in_python(method, known, probes):
         {PEER: lambda: [lbph.predict(probe)[0] for probe in probes]},
         rank_1,
     )
+    if method == "multiview" and len(known) == PROBES:
+        # A face that is not named at a glance takes longer.
+        strangers = make_faces(PROBES, 1, seed=1)[0]
+        yield compare(
+            f"`identify`, {who}, {PROBES} strangers one by one",
+            lambda: sum(bool(gallery.identify(probe)[0]) for probe in strangers),
+            {PEER: lambda: [lbph.predict(probe) for probe in strangers]},
+            lambda accepted, _: f"{accepted} accepted; LBPH names them all",
+        )
 
 
 def as_commands(method, known, probes):

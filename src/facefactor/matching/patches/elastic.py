@@ -1,108 +1,93 @@
-"""Elastic matching: each patch of an enrolled face finds its best place in the probe.
+"""Elastic matching: each patch of a template finds its best place in the probe.
 
-Patches are compared by their cosine in a whitened principal subspace. One subspace serves every
-place in the face, so a probe is projected once, and all the rest is matrix products.
+Patches are compared by their cosine in a whitened subspace. One subspace serves every place in the
+face, so a probe is projected once, and all the rest is matrix products.
 """
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from facefactor.linalg.arrays import Array, unit_length
-from facefactor.linalg.eigen import eigenpairs
-from facefactor.matching.patches.views import View, mirrored
-
-RIDGE = 0.003
-"""Added to every variance before whitening, as a share of the largest."""
-PATCHES = 8000
-"""About so many patches are enough to fit a subspace."""
+from facefactor.matching.patches.views import View
 
 
-def fit_subspace(view: View, maps: Sequence[Array]) -> Array:
-    """Whitening axes for these maps' patches, in columns, and then two more rows.
+def grid_patches(view: View, features: Array) -> Array:
+    """A template's patches, as unit vectors on a grid: (rows, cols, components)."""
+    return _project(view, features, *grid(view))
 
-    They hold each axis's offset, and the sign that mirroring gives it. Patches and their mirror
-    images are taken as equally likely, which makes every axis either even or odd.
+
+def dense_patches(view: View, features: Array) -> Array:
+    """A probe's patches, wherever a template's can reach.
+
+    Each row of the grid has a band of its own, so that all of one patch's places are one slice of
+    it: (bands, cols, rows of the band, sides, components).
     """
-    windows = [_windows(view, features) for features in maps]
-    stride = max(1, round(np.sqrt(len(maps) * np.prod(windows[0].shape[:2]) / PATCHES)))
-    size = windows[0].shape[2]
-    patches = np.concatenate([w[::stride, ::stride].reshape(-1, size) for w in windows])
-    mirror = mirrored(view, np.arange(size).reshape(view.patch, view.patch, -1)).ravel()
-    mean = patches.mean(axis=0)
-    mean = (mean + mean[mirror]) / 2
-    patches -= mean
-    scatter = (patches.T @ patches).astype(np.float64)
-    values, vectors = eigenpairs((scatter + scatter[mirror][:, mirror]) / (2 * len(patches)))
-    values, vectors = values[: view.components], vectors[:, : view.components]
-    axes = vectors / np.sqrt(values + RIDGE * values[0] + 1e-6)
-    signs = np.sign(np.vecdot(vectors.T, vectors[mirror].T))
-    return np.vstack([axes, mean @ axes, signs]).astype(np.float32)
-
-
-def describe(view: View, subspace: Array, features: Array) -> Array:
-    """An enrolled face's patches, as unit vectors on a grid: (rows, cols, components)."""
-    windows = _windows(view, features)
-    down, across = (_grid(view, length) for length in windows.shape[:2])
-    return _project(subspace, windows[down[:, None], across])
-
-
-def similarities(view: View, subspace: Array, features: Array, enrolled: Array) -> Array:
-    """The best cosine that each patch of ``enrolled`` finds in a probe's map: (faces, patches).
-
-    ``enrolled`` is a stack of what `describe` gives.
-    """
-    windows = _windows(view, features)
-    rows, cols, bands, spans = _places(view, *windows.shape[:2])
-    dense = _project(subspace, windows[rows[:, None], cols])[:, :, None]
+    reach = _reach(view)
+    dense = _project(view, features, reach.rows, reach.cols)[:, :, None]
     if view.either_side:
-        dense = np.concatenate([dense, dense[:, ::-1] * subspace[-1]], axis=2)
-    # One band per row of patches, laid out so that all of a patch's places are one slice of it.
-    banded = dense[bands[:, None, :], np.arange(len(cols))[:, None]]
-    best = np.empty((len(spans), len(bands), len(enrolled)), np.float32)
-    for number, span in enumerate(spans):
-        places = banded[:, span].reshape(len(bands), -1, view.components)
+        dense = np.concatenate([dense, dense[:, ::-1] * view.subspace.parity], axis=2)
+    banded: Array = dense[reach.bands[:, None], np.arange(len(reach.cols))[:, None]]
+    return banded
+
+
+def in_place(view: View, dense: Array) -> Array:
+    """Those of `dense_patches` that lie on the grid."""
+    return dense[:, _reach(view).cols.searchsorted(grid(view)[1]), view.reach[0], 0]
+
+
+def similarities(view: View, dense: Array, templates: Array) -> Array:
+    """The best cosine that each patch finds in a probe: (templates, patches).
+
+    ``templates`` is a stack of what `grid_patches` gives.
+    """
+    count, rows, cols, size = templates.shape
+    best = np.empty((cols, rows, count), np.float32)
+    for col, span in enumerate(_reach(view).spans):
+        places = dense[:, span].reshape(rows, -1, size)
         # With the places outermost, the maximum runs over long rows, which is five times faster.
-        cosines = np.empty((places.shape[1], *best.shape[1:]), np.float32)
-        np.matmul(places, enrolled[:, :, number].transpose(1, 2, 0), out=cosines.swapaxes(0, 1))
-        cosines.max(axis=0, out=best[number])
-    return best.transpose(2, 1, 0).reshape(len(enrolled), -1)
+        cosines = np.empty((places.shape[1], rows, count), np.float32)
+        np.matmul(places, templates[:, :, col].transpose(1, 2, 0), out=cosines.swapaxes(0, 1))
+        cosines.max(axis=0, out=best[col])
+    return best.T.reshape(count, -1)
 
 
 @cache
-def _places(view: View, height: int, width: int) -> tuple[Array, Array, Array, list[slice]]:
-    """The rows and columns within any patch's reach, then which of them each patch can reach."""
+def grid(view: View) -> tuple[Array, Array]:
+    """The rows and the columns at which a template's patches start."""
+    lasts = (side - view.subspace.patch for side in view.size)
+    rows, cols = (np.arange(last % view.step // 2, last + 1, view.step) for last in lasts)
+    return rows, cols
+
+
+@dataclass(frozen=True, eq=False)
+class _Reach:
+    rows: Array
+    cols: Array
+    """Where any patch may go."""
+    bands: Array
+    """Which of those rows each row of the grid may go to."""
+    spans: list[slice]
+    """Which of those columns each column of the grid may go to."""
+
+
+@cache
+def _reach(view: View) -> _Reach:
     down, across = (
-        np.clip(_grid(view, length)[:, None] + np.arange(-reach, reach + 1), 0, length - 1)
-        for length, reach in zip((height, width), view.reach, strict=True)
+        (starts[:, None] + np.arange(-reach, reach + 1)).clip(0, side - view.subspace.patch)
+        for side, starts, reach in zip(view.size, grid(view), view.reach, strict=True)
     )
-    rows, cols = np.array(sorted(set(down.flat))), np.array(sorted(set(across.flat)))
-    spans = [slice(span[0], span[-1] + 1) for span in np.searchsorted(cols, across)]
-    return rows, cols, np.searchsorted(rows, down), spans
+    rows, cols = (np.array(sorted(set(places.flat))) for places in (down, across))
+    spans = [slice(span[0], span[-1] + 1) for span in cols.searchsorted(across)]
+    return _Reach(rows, cols, rows.searchsorted(down), spans)
 
 
-def _grid(view: View, length: int) -> Array:
-    return np.arange((length - 1) % view.step // 2, length, view.step)
-
-
-def _windows(view: View, features: Array) -> Array:
-    """Every patch, flattened: (rows, cols, size). Within a strip, each is one run of memory."""
-    rows, _, channels = features.shape
-    width = view.patch * channels
-    strips = _runs(features.reshape(rows, -1), width, channels).swapaxes(0, 1)
-    return _runs(strips.reshape(-1, rows * width), view.patch * width, width).swapaxes(0, 1)
-
-
-def _runs(table: Array, length: int, step: int) -> Array:
-    """Each row's overlapping runs, uncopied. NumPy's ``sliding_window_view`` is slow to call."""
-    table = np.ascontiguousarray(table)
-    shape = len(table), (table.shape[1] - length) // step + 1, length
-    strides = table[0].nbytes, step * table.itemsize, table.itemsize
-    return np.ndarray(shape, table.dtype, table, 0, strides)
-
-
-def _project(subspace: Array, windows: Array) -> Array:
-    scores = windows.reshape(-1, windows.shape[2]) @ subspace[:-2]
-    scores -= subspace[-2]
-    return unit_length(scores).reshape(*windows.shape[:2], -1)
+def _project(view: View, features: Array, rows: Array, cols: Array) -> Array:
+    """The unit vectors of the patches that start at these rows and columns."""
+    patch, (_, width, channels) = view.subspace.patch, features.shape
+    lines = sliding_window_view(features.ravel(), patch * channels)
+    starts = (rows[:, None, None] + np.arange(patch)) * width + cols[:, None]
+    patches = lines[starts * channels].reshape(len(rows) * len(cols), -1)
+    return unit_length(patches @ view.subspace.axes).reshape(len(rows), len(cols), -1)

@@ -6,49 +6,75 @@ from dataclasses import dataclass
 import numpy as np
 
 from facefactor.images.face import Face
-from facefactor.linalg.arrays import Array
+from facefactor.linalg.arrays import Array, blocks
 from facefactor.matching import calibration
 from facefactor.matching.embedding import Embedded, Embedding
 from facefactor.matching.method import Model, Ranking, Roster, Sample, Templates
-from facefactor.matching.patches import appearance, fusion, shortlist
+from facefactor.matching.patches import fusion, shortlist, template
+from facefactor.matching.patches.decision import GLANCE, SCRUTINY, SURE, Lineup, Stage
+from facefactor.matching.patches.template import DETAILS, Probe
+from facefactor.matching.patches.verdict import verdict
+from facefactor.matching.patches.views import TEXTURE
 
 NEARNESS = 0.2
 """An embedding's say in the shortlist, where 2DFA's cosines spread by about 0.1."""
+SPREAD = 2.7
+"""The difference in `fusion.scores` that makes a candidate ten times less surprising."""
+SAME_SOURCE = 0.8
+"""Photos from one source score about 1 in `_same_source`, and from two sources far less."""
+LOOKALIKE = 0.01
+"""The stranger's chance under which an enrolled photo is said to resemble somebody else."""
+SUSPECT = 0.14
+"""A photo is examined for that if its best 2DFA cosine with others leads the median of their
+shortlist by this much."""
 
 
 @dataclass(frozen=True)
 class Multiview:
     embeddings: Sequence[Embedding] = ()
 
-    key = "multiview 1"
-    sample_size = appearance.SAMPLE
-    fitted = True
+    key = "multiview 2"
+    sample_size = 0
+    fitted = False
 
     def fit(self, sample: Sample) -> Model:
-        return appearance.fit(sample.faces, sample.background)
+        """Nothing is learned. The model holds only the background's templates."""
+        made = template.encode(sample.background[: shortlist.LENGTH])
+        return {"background": np.asarray(made.details).view(np.uint8)}
 
     def encode(self, model: Model, faces: Sequence[Face]) -> Templates:
-        seen = [appearance.look(model, face) for face in faces]
-        return Templates(
-            np.array([shortlist.scores(model, maps) for maps in seen]),
-            np.array([appearance.pack(model, maps) for maps in seen]),
-        )
+        return template.encode(faces)
 
     def matcher(self, roster: Roster) -> "MultiviewMatcher":
         return MultiviewMatcher(roster, self.embeddings)
 
 
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """The people on a shortlist, each with their best photo in the lineup."""
+
+    photos: Array
+    """The whole shortlist."""
+    people: Array
+    lineup: Lineup
+    """In the order of ``people``, and then any of the background."""
+    scores: Array
+
+
 class MultiviewMatcher:
-    def __init__(self, roster: Roster, embeddings: Sequence[Embedding]) -> None:
-        self._model, self._people = roster.model, roster.people
-        self._templates, self._details = roster.templates, roster.details
+    def __init__(self, roster: Roster, embeddings: Sequence[Embedding] = ()) -> None:
+        # Until it has freed one large block, glibc hands each probe's work arrays back to the
+        # system, and fetching them again takes a fifth of the time.
+        np.empty(1 << 20)
+        self._people, self._stored = roster.people, roster.details
+        self._shortlister = shortlist.Shortlister(roster.templates)
         self._embedded = [
             Embedded(embedding, vectors, roster.people)
             for embedding, vectors in zip(embeddings, roster.views, strict=True)
         ]
-
-    def lookalikes(self, photos: Sequence[int]) -> list[list[int]]:
-        return [[] for _ in photos]
+        self._background = roster.model["background"].view(DETAILS)
+        if len(self._background) < 2 or not self._same_source():
+            self._background = self._background[:0]
 
     def rank(self, faces: Sequence[Face], top: int, claim: int | None = None) -> list[Ranking]:
         vectors = [view.embedding.vectors(faces) for view in self._embedded]
@@ -56,55 +82,120 @@ class MultiviewMatcher:
             self._rank(face, own, top, claim) for face, *own in zip(faces, *vectors, strict=True)
         ]
 
-    def _rank(self, face: Face, vectors: list[Array], top: int, claim: int | None) -> Ranking:
-        maps = appearance.look(self._model, face)
-        nearness = [view.nearness(v) for view, v in zip(self._embedded, vectors, strict=True)]
-        rough = self._templates @ shortlist.scores(self._model, maps)
-        rough = rough + NEARNESS * sum(map(np.nan_to_num, nearness))
-        claimed = None if claim is None else self._people == claim
-        if claimed is not None:
-            rough[claimed] += np.ptp(rough) + 1
-        photos = np.array(shortlist.best_photos(rough, self._people))
-        people, scores, surprise, rivals = self._compare(maps, nearness, photos)
+    def lookalikes(self, photos: Sequence[int]) -> list[list[int]]:
+        scores, found = self._shortlister.enrolled, []
+        for part in blocks(len(photos), len(scores), 1 << 21):
+            some = np.asarray(photos[part])
+            for photo, rough in zip(some, scores[some] @ scores.T, strict=True):
+                found.append(self._lookalikes(photo, rough))
+        return found
 
-        order = np.argsort(-scores, kind="stable")
+    def examine(self, probes: Sequence[Probe], photos: Array, stage: Stage) -> Candidates:
+        """Compare a shortlist with a face, in whichever of its positions matches best."""
+        owners = self._people[photos]
+        details = self._details(photos, self._background[: stage.length - len(photos)])
+        probe, texture = max(
+            ((probe, fusion.compare(TEXTURE, probe, details)) for probe in probes),
+            key=lambda pair: pair[1].mean.max(),
+        )
+        comparisons = [texture, *(fusion.compare(view, probe, details) for view in stage.views[1:])]
+        if len(set(owners.tolist())) < len(owners):
+            best = _by_person(owners, fusion.mean_similarity(comparisons)[: len(photos)])
+            kept = np.r_[best, len(photos) : len(details)]
+            comparisons = [fusion.narrowed(one, details, kept) for one in comparisons]
+            owners, details = owners[best], details[kept]
+        lineup = Lineup.of(probe, details, comparisons)
+        scores = fusion.scores(comparisons, lineup.z)
+        return Candidates(photos, owners, lineup, scores[: len(owners)])
+
+    def rough_scores(self, probes: Sequence[Probe]) -> Array:
+        """Each enrolled photo's 2DFA cosine with a face, in whichever position is nearer."""
+        sketches = np.array([shortlist.sketch(probe.texture) for probe in probes])
+        cosines = self._shortlister.scores(sketches) @ self._shortlister.enrolled.T
+        return np.asarray(cosines.max(axis=0))
+
+    def _rank(self, face: Face, vectors: list[Array], top: int, claim: int | None) -> Ranking:
+        probes = template.positions(face)
+        nearness = [view.nearness(v) for view, v in zip(self._embedded, vectors, strict=True)]
+        rough = self.rough_scores(probes) + NEARNESS * sum(map(np.nan_to_num, nearness))
+        tries = len(self._people)
         if claim is not None:
-            order = np.flatnonzero(people == claim)
-        tries = len(self._people) if claimed is None else int(claimed.sum())
-        chance = calibration.chance(surprise[order[0]], rivals, tries)
-        people, scores = people[order], scores[order]
-        if claim is None and top > len(people):  # the rest follow in the shortlist's own order
+            claimed = self._people == claim
+            rough[claimed] += np.ptp(rough) + 1
+            tries = int(claimed.sum())
+
+        heard = any(not np.isnan(near).all() for near in nearness)
+        # Most faces that will be named at all are named at a glance.
+        for stage in [SCRUTINY] if heard else [GLANCE, SCRUTINY]:
+            photos = shortlist.best_photos(rough, self._people, stage.length)
+            found = self.examine(probes, photos, stage)
+            first = int(np.argmax(found.scores if claim is None else found.people == claim))
+            surprise = found.lineup.surprise(stage, first)
+            if self._chance(surprise, found, tries) < 10**-SURE:
+                break
+
+        surprises = surprise + (found.scores - found.scores[first]) / SPREAD
+        similarity = fusion.mean_similarity(found.lineup.comparisons)[: len(surprises)]
+        opinions = self._opinions(found, nearness) if heard else []
+        scores, credible = verdict(surprises, similarity, opinions)
+        order = np.argsort(-scores, kind="stable") if claim is None else np.array([first])
+        chance = self._chance(credible[order[0]], found, tries)
+        people, scores = found.people[order], scores[order]
+        if claim is None and top > len(people):  # The rest follow in the shortlist's own order.
             rest = shortlist.best_of_each(self._people, rough)
             rest = rest[~np.isin(self._people[rest], people)]
             people = np.r_[people, self._people[rest]]
             scores = np.r_[scores, scores[-1] - 1 + rough[rest] - rough[rest[0]]]
         return Ranking(people[:top], scores[:top], chance)
 
-    def _compare(
-        self, maps: list[Array], nearness: list[Array], photos: Array
-    ) -> tuple[Array, Array, Array, int]:
-        """The people in these photos, with the two arrays of `fusion.verdict`.
-
-        Last comes how many people they were set among, counting those of the background.
-        """
-        owners = self._people[photos]
-        background = self._model["background"][: shortlist.LENGTH - len(photos)]
-        own = [np.frombuffer(self._details[photo], np.int8) for photo in photos.tolist()]
-        packed = np.vstack([*own, background])
-        comparisons = appearance.compare(self._model, maps, packed)
-        likeness = fusion.likeness(comparisons)
-        best = _by_person(owners, likeness[: len(photos)])
-        cohort = np.r_[best, len(photos) : len(packed)]
-        local = fusion.scores([one.of(cohort) for one in comparisons])[: len(best)]
-        opinions = [
-            (view.embedding.weight, view.scores(near, photos[_by_person(owners, near[photos])]))
+    def _opinions(self, found: Candidates, nearness: Sequence[Array]) -> list[tuple[float, Array]]:
+        """Each embedding's weight, and its score for each candidate's nearest photo."""
+        owners, order = self._people[found.photos], np.argsort(np.argsort(found.people))
+        return [
+            (
+                view.embedding.weight,
+                view.scores(near, found.photos[_by_person(owners, near[found.photos])])[order],
+            )
             for view, near in zip(self._embedded, nearness, strict=True)
         ]
-        return (
-            owners[best],
-            *fusion.verdict(local, likeness[best], len(cohort), opinions),
-            len(cohort),
+
+    def _lookalikes(self, photo: int, rough: Array) -> list[int]:
+        others = np.flatnonzero(self._people != self._people[photo])
+        if not len(others):
+            return []
+        photos = others[shortlist.best_photos(rough[others], self._people[others], GLANCE.length)]
+        lead = rough[photos[0]] - rough[photos[len(photos) // 2]]
+        if len(photos) == GLANCE.length and lead < SUSPECT:
+            return []
+        probe = template.as_probe(self._details(np.array([photo]))[0])
+        found = self.examine([probe], photos, GLANCE)
+        alike = []
+        for candidate in np.argsort(-found.scores, kind="stable").tolist():
+            surprise = found.lineup.surprise(GLANCE, candidate)
+            if self._chance(surprise, found, len(others)) > LOOKALIKE:
+                break
+            alike.append(int(found.people[candidate]))
+        return alike
+
+    def _chance(self, surprise: float, found: Candidates, tries: int) -> float:
+        return calibration.chance(surprise, len(found.lineup.details), tries)
+
+    def _details(self, photos: Array, *more: Array) -> Array:
+        stored = [self._stored[photo] for photo in photos.tolist()]
+        return np.frombuffer(b"".join([*stored, *(one.tobytes() for one in more)]), DETAILS)
+
+    def _same_source(self) -> bool:
+        """Whether the enrolled are about as near the background's faces as those are to each other.
+
+        Beside a background of another kind, everyone enrolled would be an outlier.
+        """
+        enrolled = self._details(np.arange(min(len(self._people), shortlist.LENGTH)))
+        ours, theirs = (
+            one[TEXTURE.name].reshape(len(one), -1).astype(np.float32)
+            for one in (enrolled, self._background)
         )
+        among = (theirs @ theirs.T)[np.triu_indices(len(theirs), 1)].mean()
+        return bool((ours @ theirs.T).mean() > SAME_SOURCE * among)
 
 
 def _by_person(people: Array, scores: Array) -> Array:

@@ -1,64 +1,63 @@
 """A few hundred 2DFA scores per face, which pick the photos that deserve a closer look."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
 from facefactor.images.filters import pool
 from facefactor.linalg import factors
 from facefactor.linalg.arrays import Array, unit_length
-from facefactor.matching.method import Model
-from facefactor.matching.patches.views import VIEWS, mirrored
+from facefactor.matching.patches.views import CELLS, ORIENTATIONS
 
 LENGTH = 40
-FACTORS = 80
-RIDGE = 0.01
-"""Added to every variance, as a share of the largest, since the scores divide by them."""
 PHOTOS_EACH = 3
 """So that one much-photographed person cannot fill the list."""
+STRIPS = (CELLS[1] // 2 - 1) // 2
+FACTORS = 80
+SAMPLE = 200
+"""The factors are fitted on so many photos, which takes a few milliseconds."""
+RIDGE = 0.01
+"""Added to every variance, as a share of the largest, since the scores divide by them."""
+_MIRRORED = np.arange(2 * ORIENTATIONS).reshape(2, -1)[:, -np.arange(ORIENTATIONS)].ravel()
 
 
-def sketch(maps: Sequence[Array]) -> Array:
-    """The matrix that 2DFA sees: half of a face made symmetric, one upright strip to a row."""
-    halves = [
-        (features + mirrored(view, features))[1:-1, 1 : features.shape[1] // 2]
-        for view, features in zip(VIEWS, maps, strict=True)
-        if view.either_side
-    ]
-    strips = pool(np.concatenate(halves, axis=2).transpose(2, 1, 0), 0.7, 2).transpose(1, 0, 2)
-    return strips.reshape(len(strips), -1)
+def sketch(texture: Array) -> Array:
+    """What 2DFA sees, flattened: half of a face made symmetric, one upright strip to a row."""
+    middle = CELLS[1] // 2
+    half = texture[1:-1, 1:middle] + texture[1:-1, -2 : middle - 1 : -1, _MIRRORED]
+    return pool(half.transpose(2, 1, 0), 0.7, 2).transpose(1, 0, 2).ravel()
 
 
-def fit_factors(sketches: Array) -> Model:
-    """The mean sketch, and the weights that give its scores. Rotating them lowers the recall."""
-    moments = factors.image_moments(sketches, unit_columns=False)
-    values, vectors = factors.spectrum(moments.scatter, moments.count, np.float32)
-    loadings = factors.loadings(values + RIDGE * values[0] + 1e-6, vectors, FACTORS)
-    weights = factors.score_weights(loadings)
-    return {"mean": moments.mean.astype(np.float32), "weights": weights.astype(np.float32)}
+class Shortlister:
+    """The 2DFA of a gallery's sketches. Rotating the factors would lower the recall."""
+
+    def __init__(self, sketches: Array) -> None:
+        moments = factors.image_moments(_matrices(sketches[:SAMPLE]), unit_columns=False)
+        values, vectors = factors.spectrum(moments.scatter, moments.count, np.float32)
+        loadings = factors.loadings(values + RIDGE * values[0] + 1e-6, vectors, FACTORS)
+        self._mean = moments.mean.astype(np.float32)
+        self._weights = factors.score_weights(loadings).astype(np.float32)
+        self.enrolled = self.scores(sketches)
+
+    def scores(self, sketches: Array) -> Array:
+        """Each face's scores as one unit vector, in which every strip counts alike."""
+        strips = (_matrices(sketches) - self._mean).reshape(-1, len(self._weights)) @ self._weights
+        return unit_length(unit_length(strips).reshape(len(sketches), -1))
 
 
-def scores(model: Model, maps: Sequence[Array]) -> Array:
-    """A face's scores as one unit vector, in which every strip counts alike."""
-    strips = factors.project(
-        sketch(maps)[None], model["mean"], model["weights"], unit_columns=False
-    )
-    return unit_length(unit_length(strips).ravel())
-
-
-def best_photos(likeness: Array, people: Array) -> list[int]:
-    """The `LENGTH` most alike photos, with at most `PHOTOS_EACH` of anyone, best first."""
+def best_photos(similarity: Array, people: Array, length: int) -> Array:
+    """The most similar photos, best first, with at most `PHOTOS_EACH` of anyone."""
     chosen: list[int] = []
     taken: Counter[int] = Counter()
-    for photo in _descending(likeness, 4 * LENGTH):
+    for photo in _descending(similarity, 4 * length):
         person = people.item(photo)
         taken[person] += 1
         if taken[person] <= PHOTOS_EACH:
             chosen.append(photo)
-            if len(chosen) == LENGTH:
+            if len(chosen) == length:
                 break
-    return chosen
+    return np.array(chosen)
 
 
 def best_of_each(people: Array, scores: Array) -> Array:
@@ -66,6 +65,10 @@ def best_of_each(people: Array, scores: Array) -> Array:
     order = np.argsort(-scores, kind="stable")
     best: Array = order[np.sort(np.unique(people[order], return_index=True)[1])]
     return best
+
+
+def _matrices(sketches: Array) -> Array:
+    return sketches.reshape(len(sketches), STRIPS, -1)
 
 
 def _descending(values: Array, likely: int) -> Iterable[int]:

@@ -1,4 +1,7 @@
-"""Three ways of looking at a face, each a map of local features that fails in its own way."""
+"""Three views of a face, each a map of local features that fails in its own way.
+
+The settings were chosen on the tuning half of the people, by ``benchmarks/accuracy.py rank``.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,11 +12,12 @@ import numpy as np
 from facefactor.images.filters import gabor_energy, pool
 from facefactor.images.lighting import edges, normalise_lighting
 from facefactor.linalg.arrays import Array
+from facefactor.matching.patches import subspace
 
 SHAPE = 96, 80
+CELLS = 26, 22
+ORIENTATIONS = 6
 DIRECTIONS = 8
-CELL = 4
-_TURNS = np.arange(DIRECTIONS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,35 +25,37 @@ class View:
     """How to map a face, and how to compare two such maps. Lengths are in cells of the map."""
 
     name: str
-    look: Callable[[Array], Array]
+    features: Callable[[Array], Array]
     """From a grey image of `SHAPE` to a map, (rows, cols, channels)."""
-    mirror: Array
-    """The order of the channels in a mirror image."""
-    either_side: bool
-    """Match the mirror image too: a head turned left shows what one turned right hides."""
-    patch: int
+    size: tuple[int, int]
+    """The map's rows and columns."""
+    subspace: subspace.Subspace
     step: int
-    """A patch's side, and the distance between an enrolled face's patches."""
+    """The distance between a template's patches."""
     reach: tuple[int, int]
     """How far a patch may move down and across. Heads turn more than they nod."""
-    components: int
-    vote: float
-    """Its share of the vote between candidates."""
-    outright: float
-    """Its weight in a candidate's likeness, regardless of the others. Shape counts against: it is
-    alike whenever pose and light are, and then a stranger's texture is more alike too."""
+    either_side: bool
+    """Match the mirror image too: a head turned left shows what one turned right hides."""
+    weight: float
+    """Its share of the vote."""
+    raw_weight: float
+    """What its raw similarity adds to a rank. Shape counts against: it is alike whenever pose and
+    light are, and then a stranger's texture is more alike too."""
 
 
 def texture(image: Array) -> Array:
     """Gabor energy at two scales. It ignores which side is lit, and shifts of a pixel or two."""
-    energy = gabor_energy(normalise_lighting(image, 0, 2), (3.5, 6), DIRECTIONS)
+    even = normalise_lighting(image, 0, 2)
+    half = cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    fine, coarse = (gabor_energy(level, (3.5,), ORIENTATIONS) for level in (even, half))
+    energy = np.concatenate([pool(fine, 1, 2), pool(coarse, 0.5, 1)])
     local = energy.mean(axis=0)
-    return _cells(pool(energy / (local + 2 * local.mean() + 1e-3), 1, CELL // 2))
+    return _cells(energy / (local + 4 * local.mean() + 1e-3))
 
 
 def shape(image: Array) -> Array:
     """Histograms of signed edges. They bear a change of pose best, and a change of light worst."""
-    return _cells(pool(edges(image, DIRECTIONS), 1.7, CELL))
+    return _cells(pool(edges(image, DIRECTIONS), 1.7, 4))
 
 
 def detail(image: Array) -> Array:
@@ -64,47 +70,51 @@ def _cells(channels: Array) -> Array:
     )
 
 
-_UNSIGNED = -_TURNS % DIRECTIONS
-VIEWS = (
-    View(
-        "texture",
-        texture,
-        mirror=np.r_[_UNSIGNED, _UNSIGNED + DIRECTIONS],
-        either_side=True,
+TEXTURE = View(
+    "texture",
+    texture,
+    CELLS,
+    subspace.of_histograms(
         patch=5,
-        step=3,
-        reach=(2, 7),
-        components=112,
-        vote=0.53,
-        outright=1,
+        components=96,
+        decay=0.58,
+        spreads=[[0.6, 0.75, 0.57, 0.24, 0.24, 0.12], [0.28, 0.2, 0.2, 0.12, 0.12, 0.08]],
+        signed=False,
     ),
+    step=3,
+    reach=(2, 7),
+    either_side=True,
+    weight=0.6,
+    raw_weight=15,
+)
+VIEWS = (
+    TEXTURE,
     View(
         "shape",
         shape,
-        mirror=(DIRECTIONS // 2 - _TURNS) % DIRECTIONS,
-        either_side=True,
-        patch=4,
+        CELLS,
+        subspace.of_histograms(
+            patch=4,
+            components=48,
+            decay=0.6,
+            spreads=[[0.6, 0.9, 0.9, 0.7, 0.7, 0.25, 0.25, 0.18]],
+            signed=True,
+        ),
         step=3,
         reach=(2, 6),
-        components=48,
-        vote=0.21,
-        outright=-0.35,
+        either_side=True,
+        weight=0.2,
+        raw_weight=-5,
     ),
     View(
         "detail",
         detail,
-        mirror=np.array([0]),
-        either_side=False,
-        patch=14,
+        SHAPE,
+        subspace.of_pixels(patch=12, components=48, decay=0.85),
         step=8,
         reach=(1, 2),
-        components=48,
-        vote=0.26,
-        outright=0,
+        either_side=False,
+        weight=0.25,
+        raw_weight=0,
     ),
 )
-
-
-def mirrored(view: View, features: Array) -> Array:
-    """The map of the face's mirror image."""
-    return features[:, ::-1].take(view.mirror, axis=2)
