@@ -65,10 +65,10 @@ class Calibration:
 
 
 FITTED = Calibration(
-    quantiles=(-0.168, -0.099, -0.012, 0.105, 0.225, 0.318, 0.395, 0.464, 0.524, 2.588),
+    quantiles=(-0.168, -0.099, -0.012, 0.105, 0.225, 0.318, 0.394, 0.462, 0.528, 2.619),
     poverty=0.6,
     crowding=1.21,
-    margin=0.14,
+    margin=0.15,
 )
 """By ``benchmarks/calibrate_deep.py``."""
 

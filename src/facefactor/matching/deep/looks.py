@@ -43,7 +43,7 @@ TIGHT = 1.25
 """It has none if the face's frame is already this many times the picture's size."""
 FACELESS, SHARP = 6.0, 12.5
 """The embedding's length at qualities 0 and 1: about the most that objects reach, and the median
-of everyday photos. ``benchmarks/calibrate_deep.py`` prints both."""
+of everyday photos. ``benchmarks/calibrate_deep.py`` prints both, which are rounded here."""
 PLAUSIBLE = 0.5
 """An enrolled crop in which YuNet has not seen a face needs this quality to count as one."""
 CLEAR, POOR = 0.8, 0.6
