@@ -53,8 +53,10 @@ def guesses(method, enrolled, probes):
     _, first = enrolled[0]
     shape = min(first.pixels.shape[:2], (112, 92)) if first.frame[0] == 0 else (100, 100)
     peer = PEERS[method]()
-    peer.train([face.grey(shape) for _, face in enrolled], np.array([p for p, _ in enrolled]))
-    return [peer.predict(face.grey(shape))[0] if face else -1 for _, face in probes]
+    peer.train(
+        [face.grey(shape).copy() for _, face in enrolled], np.array([p for p, _ in enrolled])
+    )
+    return [peer.predict(face.grey(shape).copy())[0] if face else -1 for _, face in probes]
 
 
 def share(people, hits):

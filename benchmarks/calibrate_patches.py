@@ -136,12 +136,20 @@ def fit(trials):
     # In an exponential tail the top 2.7% average the 99th percentile, and with less noise. ALONE
     # gets half the rate, since it is tried beside the other scales and varies most by person.
     top = 0.027 if len(sizes) > 1 else 0.027 / 2
+    latest = {}
     for size in sizes:
-        groups = [np.sort(scores[(people == size) & (source == name) & ~known]) for name in SETS]
+        for name in SETS:
+            group = np.sort(scores[(people == size) & (source == name) & ~known])
+            if len(group):
+                latest[name] = (
+                    size,
+                    np.quantile(group, 0.9),
+                    group[-round(top * len(group)) :].mean(),
+                )
+        # A set with too few people for this size still counts, with the tries of `chance`.
         tails = [
-            (np.quantile(group, 0.9), group[-round(top * len(group)) :].mean())
-            for group in groups
-            if len(group)
+            np.add([low, high], (high - low) * np.log10(size / reached) / 2)
+            for reached, low, high in latest.values()
         ]
         if np.any(odd & (people == size)):
             tails.append(np.quantile(scores[odd & (people == size)], (0.8, 0.98)))

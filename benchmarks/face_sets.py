@@ -8,6 +8,7 @@ from functools import cache
 
 import cv2
 import numpy as np
+from deep_sets import covered, lfw158, orl, umist, yale
 from harness import data
 
 from facefactor.datasets import make_faces
@@ -43,20 +44,17 @@ def load(name):
     rng = np.random.default_rng(0)
     match name:
         case "ORL":
-            files = [[data("orl") / f"s{p}/{k}.pgm" for k in range(1, 11)] for p in range(1, 41)]
-            return Faces(_each(_whole, files), folds=10)
+            return Faces(_each(_whole, orl()), folds=10)
         case "Yale B":
-            return Faces(_each(_whole, map(_lightings, _people("yaleb"))), eyes=0.27)
+            return Faces(_each(_whole, yale()), eyes=0.27)
         case "UMIST":
-            files = [sorted(one.glob("*.png"), reverse=True) for one in _people("umist")]
-            return Faces(_each(_whole, files))
+            return Faces(_each(_whole, umist()))
         case "LFW-158":
-            files = [sorted(one.glob("*.jpg")) for one in _people("lfw158")]
-            return Faces(_each(detected, files), eyes=0.4)
+            return Faces(_each(detected, lfw158()), eyes=0.4)
         case "make_faces":
             return Faces(_each(Face.whole, make_faces(120, 4)[0].reshape(120, 4, 112, 92)))
         case "ORL, a fifth covered" | "ORL, tilted":
-            alter = _tilt if "tilted" in name else _cover
+            alter = _tilt if "tilted" in name else covered
             probes = _each(lambda face: Face.whole(alter(face.pixels, rng)), load("ORL").photos)
             return replace(load("ORL"), probes=probes)
         case "32 px":
@@ -119,30 +117,12 @@ def odd_kinds(name, people, rng):
         yield "another camera", [own[0] for own in photos if own[0]]
 
 
-def _people(name):
-    return sorted((one for one in data(name).iterdir() if one.is_dir()), key=lambda p: f"{p}/")
-
-
-def _lightings(folder):
-    files = sorted(file for file in folder.glob("*.pgm") if "Ambient" not in file.name)
-    return sorted(files, key=lambda file: "A+000E+00" not in file.name)
-
-
 def _each(function, people):
     return [list(map(function, own)) for own in people]
 
 
 def _whole(file):
     return Face.whole(read_image(file))
-
-
-def _cover(image, rng):
-    """Lay a square of black, of one grey or of noise anywhere on a fifth of the image."""
-    side, image = round((image.size / 5) ** 0.5), image.copy()
-    y, x = (rng.integers(length - side + 1) for length in image.shape)
-    fills = 0, rng.integers(256), rng.integers(256, size=(side, side))
-    image[y : y + side, x : x + side] = fills[rng.integers(3)]
-    return image
 
 
 def _tilt(image, rng):
@@ -154,13 +134,13 @@ def _tilt(image, rng):
 
 def _small_and_mixed(rng):
     """Twelve random lightings of Yale B's people, and twelve poses of UMIST's under such lights."""
-    yale, umist = load("Yale B").photos, load("UMIST").photos
+    lit_people, posed_people = load("Yale B").photos, load("UMIST").photos
 
     def small(image):
         return cv2.resize(to_grey(image), (32, 32), interpolation=cv2.INTER_AREA)
 
     def relit(face):
-        own = yale[rng.integers(len(yale))]
+        own = lit_people[rng.integers(len(lit_people))]
         lit, even = (
             cv2.GaussianBlur(small(one.pixels) + 8.0, (0, 0), 1.5)
             for one in (own[rng.integers(len(own))], own[0])
@@ -171,5 +151,5 @@ def _small_and_mixed(rng):
     def twelve(people):
         return [[own[k] for k in rng.permutation(len(own))[:12]] for own in people]
 
-    lightings = _each(lambda face: Face.whole(small(face.pixels)), twelve(yale))
-    return Faces(lightings + _each(relit, twelve(umist)), folds=3)
+    lightings = _each(lambda face: Face.whole(small(face.pixels)), twelve(lit_people))
+    return Faces(lightings + _each(relit, twelve(posed_people)), folds=3)
