@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module
-from typing import IO
+from typing import IO, cast
 
 from PIL import Image, TiffImagePlugin
 from PIL.ExifTags import Base as Tag
@@ -35,22 +35,19 @@ WHITE_IS_ZERO, BLACK_IS_ZERO, COLOUR_FILTER_ARRAY, LINEAR_RAW = 0, 1, 32803, 348
 
 def open_image(kind: Format, file: IO[bytes]) -> Image.Image:
     """Read the header of any photo but a raw one."""
-    image: Image.Image
     if kind.name == "TIFF":
         return _Tiff(file)
     if kind.name == "HEIC":
         import pillow_heif
 
         pillow_heif.options.DECODE_THREADS = cores()
-        image = pillow_heif.HeifImageFile(file)  # type: ignore[no-untyped-call]
-        return image
+        return pillow_heif.HeifImageFile(file)  # type: ignore[no-untyped-call]
     plugin = import_module(f"PIL.{PLUGINS[kind.name]}ImagePlugin")
     if kind.name == "AVIF":
         vars(plugin)["DEFAULT_MAX_THREADS"] = cores()
     if kind.name == "PNG":
         file = _without_bulky_text(file, plugin.MAX_TEXT_CHUNK)
-    image = getattr(plugin, f"{PLUGINS[kind.name]}ImageFile")(file)
-    return image
+    return cast(Image.Image, getattr(plugin, f"{PLUGINS[kind.name]}ImageFile")(file))
 
 
 def is_raw(tiff: IO[bytes]) -> bool:

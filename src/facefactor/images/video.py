@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import PurePath
 from types import SimpleNamespace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import cv2
 import numpy as np
@@ -68,7 +68,7 @@ class Frame:
         if self.stored.format.name not in LUMA_FIRST:
             return self._upright(self.stored.to_ndarray(format="gray", threads=1))
         plane = self.stored.planes[0]
-        luma = np.frombuffer(plane, np.uint8, plane.height * plane.line_size)
+        luma = np.frombuffer(cast(bytes, plane), np.uint8, plane.height * plane.line_size)
         return self._upright(luma.reshape(plane.height, -1)[:, : plane.width])
 
     def _upright(self, pixels: Array) -> Array:
