@@ -21,7 +21,8 @@ FACE_LIKE = 0.8
 """The profiles of other things stay under this agreement with a face's, as Fisher's z."""
 SAME_KIND = 0.15
 """Photos that are less sharp than the cohort by more than this are of another kind."""
-COHORT = 64
+COHORT = 40
+"""The largest size that the scale is fitted for. Further people count as further tries."""
 FEWEST_PEOPLE = 3
 """Fewer make no cohort."""
 
