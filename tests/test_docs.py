@@ -1,4 +1,4 @@
-"""The examples and the docs' code run, and the docs keep up with the commands and the public names."""
+"""The examples and the docs' code run, and the docs keep up with the commands and public names."""
 
 import os
 import re

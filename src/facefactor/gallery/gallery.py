@@ -251,9 +251,9 @@ class Gallery:
         corrections.undo(self._state, renaming)
 
     def remove(self, *names: str) -> None:
-        """Erase people and their scanned faces, leaving no trace in the file.
+        """Erase people and their scanned faces, down to the bytes in the file.
 
-        Then raise if some were not enrolled.
+        A scanned path stays while its photo has another face. Raises if some were not enrolled.
         """
         self.collection.remove_people([normal_name(name) for name in names])
 
