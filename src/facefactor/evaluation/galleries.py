@@ -90,7 +90,12 @@ class _InGallery(Scorer):
         recogniser = self._recogniser(cropped=False)
         if not isinstance(deep := recogniser.method, Deep):
             return super().verify_folds(pairs, folds)
-        rows = self._from_each_face(recogniser, lambda one: deep.embed_thoroughly([one.face])[0])
+
+        def with_mirror_image(one: Found) -> Array:
+            """The field's usual way to score LFW's pairs."""
+            return unit_length(deep.embed([one.face, one.face.mirrored()])[0].sum(axis=0)[None])
+
+        rows = self._from_each_face(recogniser, with_mirror_image)
         vectors, scores = np.concatenate(rows), []
         self.template_bytes = vectors[0].nbytes
         for fold in folds:
