@@ -53,9 +53,9 @@ def test_deep_embeds_the_central_face_of_each_photo_once(data, models, tmp_path,
     people = sorted(folder.name for folder in (data / "lfw158").iterdir())[:6]
     lines = (f"{a} 1 2\n{a} 1 {b} 2\n" for a, b in zip(people, np.roll(people, 1), strict=True))
     (tmp_path / "pairs.txt").write_text("".join(lines))
-    embed, embedded = Deep.embed_thoroughly, []
+    embed, embedded = Deep.embed, []
     monkeypatch.setattr(
-        Deep, "embed_thoroughly", lambda self, faces: embedded.extend(faces) or embed(self, faces)
+        Deep, "embed", lambda self, faces: embedded.append(faces[0]) or embed(self, faces)
     )
     pairs = load_pairs(data / "lfw158", tmp_path / "pairs.txt")
     found = evaluate_pairs(pairs, {"deep": GalleryMethod("deep", models=models)})
