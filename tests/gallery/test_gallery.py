@@ -228,3 +228,12 @@ def test_a_failed_result_does_not_repeat_a_photo_in_base64(portraits):
     for result in *next(gallery.identify_many([text])), *gallery.enroll_many([("Ada", text)]):
         assert "base64" in result.message
         assert len(str(result.to_dict())) < 400
+
+
+@pytest.mark.parametrize("method", ["2dfa", "multiview"])
+def test_a_rate_of_one_always_names_the_nearest_person(portraits, method):
+    *known, stranger = list(portraits)[:6]
+    with Gallery(cropped=True, method=method) as gallery:
+        gallery.enroll_many({name: portraits[name][0] for name in known})
+        [answer] = gallery.identify(portraits[stranger][0], false_accept_rate=1)
+    assert (answer.status, answer.name) == ("match", answer.candidates[0].name)

@@ -105,8 +105,8 @@ rate_option = click.option(
     metavar="R",
     default=FALSE_ACCEPT_RATE,
     show_default=True,
-    type=SHARE,
-    help="The share of strangers that may be taken for someone else.",
+    type=Number(0, 1, min_open=True),
+    help="The share of strangers that may be taken for someone else. 1 names the nearest person.",
 )
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print lines of JSON.")

@@ -40,7 +40,7 @@ class Question:
     def __post_init__(self) -> None:
         if self.top < 1:
             raise ValueError(f"Expected top of 1 or more, got {self.top!r}.")
-        if not 0 < self.false_accept_rate < 1:
+        if not 0 < self.false_accept_rate <= 1:
             raise ValueError(
                 f"Expected a false_accept_rate between 0 and 1, got {self.false_accept_rate!r}."
             )
@@ -128,7 +128,8 @@ class Identifier:
         if not (self.matcher and faces):
             return [None] * len(faces)
         top = min(question.top, len(self.names))
-        return self.matcher.rank([found.face for found in faces], top, claim)
+        judge = question.false_accept_rate < 1
+        return self.matcher.rank([found.face for found in faces], top, claim, judge)
 
     def _decide_photo(
         self, photo: _Searched, rankings: Iterator[Ranking | None], question: Question
@@ -138,9 +139,8 @@ class Identifier:
             return [Identification(photo.path, "error", message=photo.error)]
         if not photo.faces:
             return [Identification(photo.path, "no_face")]
-        return one_face_each(
-            [self.decide(photo.path, found.box, next(rankings), question) for found in photo.faces]
-        )
+        answers = [self.decide(photo.path, f.box, next(rankings), question) for f in photo.faces]
+        return one_face_each(answers) if question.false_accept_rate < 1 else answers
 
     def _number(self, name: str) -> int:
         number = bisect_left(self.names, name)

@@ -69,10 +69,14 @@ class Ranking:
 class Matcher(Protocol):
     """A method, ready to answer for one roster of at least one photo. Threads may share it."""
 
-    def rank(self, faces: Sequence[Face], top: int, claim: int | None = None) -> list[Ranking]:
+    def rank(
+        self, faces: Sequence[Face], top: int, claim: int | None = None, judge: bool = True
+    ) -> list[Ranking]:
         """Rank the best ``top`` people for each face, which is at most all of them.
 
         With a ``claim``, rank that person alone, as if a stranger had only them to match.
+        Without ``judge``, the caller takes the first name in any case, so a method may save the
+        work of judging it and give a stranger's chance of 1.
         """
 
     def lookalikes(self, photos: Sequence[int]) -> list[list[int]]:

@@ -55,7 +55,9 @@ class PaperMatcher:
         self._index = Index(roster.templates)
         self._check = Check(roster)
 
-    def rank(self, faces: Sequence[Face], top: int, claim: int | None = None) -> list[Ranking]:
+    def rank(
+        self, faces: Sequence[Face], top: int, claim: int | None = None, judge: bool = True
+    ) -> list[Ranking]:
         index, most = self._index, int(self._photos_each.max())
         eligible = None if claim is None else np.flatnonzero(self._people == claim)
         if eligible is not None:

@@ -55,7 +55,7 @@ PAIR_BODY = {
 }
 
 Name = Annotated[str, Query(max_length=255)]
-Rate = Annotated[float, Query(gt=0, lt=1, description="The share of strangers that may match.")]
+Rate = Annotated[float, Query(gt=0, le=1, description="The share of strangers that may match.")]
 
 
 class Result(Protocol):

@@ -62,7 +62,9 @@ class DeepMatcher:
             for embedding, vectors in zip(embeddings, roster.views, strict=True)
         ]
 
-    def rank(self, faces: Sequence[Face], top: int, claim: int | None = None) -> list[Ranking]:
+    def rank(
+        self, faces: Sequence[Face], top: int, claim: int | None = None, judge: bool = True
+    ) -> list[Ranking]:
         viewed = [view.embedding.vectors(faces) for view in self._views]
         return [
             self._rank_face(face, own, top, claim)

@@ -85,7 +85,9 @@ class MultiviewMatcher:
         if len(self._background) < 2 or not self._same_source():
             self._background = self._background[:0]
 
-    def rank(self, faces: Sequence[Face], top: int, claim: int | None = None) -> list[Ranking]:
+    def rank(
+        self, faces: Sequence[Face], top: int, claim: int | None = None, judge: bool = True
+    ) -> list[Ranking]:
         vectors = [view.embedding.vectors(faces) for view in self._embedded]
         return [
             self._rank(face, own, top, claim) for face, *own in zip(faces, *vectors, strict=True)
