@@ -7,7 +7,6 @@ half)", by whom the probes show. The peer is OpenCV's YuNet and SFace with OpenC
 """
 
 import argparse
-import hashlib
 from dataclasses import dataclass
 from functools import cache
 from unittest.mock import patch
@@ -232,18 +231,6 @@ def ablation(_):
             row(name, *(rank_one(ours, *protocol) for protocol in hard_sets(3).values()))
 
 
-def remember_looks():
-    """The same faces meet many galleries, and the network gives the same vector each time."""
-    run, vectors = looks.run_sface, {}
-
-    def remembered(weights, crop):
-        if (key := hashlib.sha256(crop.tobytes()).digest()) not in vectors:
-            vectors[key] = run(weights, crop)
-        return vectors[key]
-
-    looks.run_sface, matcher.Looks = remembered, cache(looks.Looks)
-
-
 def main():
     parts = {part.__name__: part for part in (rank, hard, everyday, cropped, odd, ablation)}
     methods = {"deep": ours, "OpenCV": opencv}
@@ -251,7 +238,8 @@ def main():
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--methods", nargs="+", choices=list(methods), default=list(methods))
     options = parser.parse_args()
-    remember_looks()
+    sets.remember_embeddings()
+    matcher.Looks = cache(looks.Looks)
     for name in options.parts:
         parts[name]({method: methods[method] for method in options.methods})
         print()

@@ -4,6 +4,7 @@ A set is a list of people, each a list of photos. The first photo is the one to 
 are fitted on every second person, starting with the first.
 """
 
+import hashlib
 from functools import cache, partial
 
 import cv2
@@ -14,6 +15,7 @@ from facefactor.datasets import make_faces
 from facefactor.evaluation import central_face
 from facefactor.images.face import shrink
 from facefactor.images.reading import read_image
+from facefactor.matching.deep import looks
 
 MASK = np.array([(85, 133), (125, 126), (165, 133), (158, 166), (125, 186), (92, 166)])
 
@@ -114,6 +116,18 @@ DAMAGE = {
     "tiny": partial(tiny, face=10),
     "dark": dark,
 }
+
+
+def remember_embeddings():
+    """The same faces meet many galleries, and the network gives the same vector each time."""
+    run, vectors = looks.run_sface, {}
+
+    def remembered(weights, crop):
+        if (key := hashlib.sha256(crop.tobytes()).digest()) not in vectors:
+            vectors[key] = run(weights, crop)
+        return vectors[key]
+
+    looks.run_sface = remembered
 
 
 def central(found):
