@@ -11,7 +11,7 @@ import numpy as np
 from facefactor.datasets.dataset import Dataset
 from facefactor.errors import DataError
 from facefactor.evaluation.methods import as_method
-from facefactor.evaluation.methods.base import Count, Method, Scorer
+from facefactor.evaluation.methods.base import Contender, Count, Scorer
 from facefactor.linalg.arrays import Array
 
 Methods = Sequence[str] | Mapping[str, Any]
@@ -21,7 +21,7 @@ Components = Iterable[int] | Mapping[str, Iterable[int]]
 @dataclass(frozen=True, eq=False)
 class Sweep:
     title: str
-    method: Method
+    method: Contender
     counts: Sequence[Count]
 
     def scorers(self, data: Dataset, training: Dataset | None) -> Iterator[tuple[Scorer, float]]:

@@ -1,4 +1,4 @@
-"""From what a user gives, such as a name or an estimator, to a `Method`."""
+"""From what a user gives, such as a name or an estimator, to a `Contender`."""
 
 import os
 import sys
@@ -13,7 +13,7 @@ import numpy as np
 
 from facefactor.datasets.dataset import LISTS
 from facefactor.errors import DataError
-from facefactor.evaluation.methods.base import Method
+from facefactor.evaluation.methods.base import Contender
 from facefactor.evaluation.methods.untrained import LBPH, FeatureTable, ScoringFunction
 
 ESTIMATORS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -68,14 +68,14 @@ def load_method(
     return _imported(name)
 
 
-def as_method(given: Any, generic: bool) -> Method:
+def as_method(given: Any, generic: bool) -> Contender:
     """Take a name, an estimator, a function, or a table of features or its file.
 
     ``generic`` says that it will be trained on other people than those whom it is tried on.
     """
     if isinstance(given, str):
         given = load_method(given)
-    if isinstance(given, Method):
+    if isinstance(given, Contender):
         return given
     if isinstance(given, Path):
         return FeatureTable(given)

@@ -36,7 +36,7 @@ class Scorer(ABC):
         return [self.verify(pairs)] * len(folds)
 
 
-class Method(ABC):
+class Contender(ABC):
     """Anything that can be evaluated."""
 
     learns = False
@@ -60,7 +60,7 @@ class Method(ABC):
         """Do the work that all the counts share. Nothing is learnt from ``data``."""
 
 
-class Templates(Scorer):
+class TemplateScorer(Scorer):
     """A template for each image. A class scores what its best enrolled image scores."""
 
     def __init__(self, templates: Array, labels: Array, compare: Compare) -> None:
@@ -80,11 +80,11 @@ class Templates(Scorer):
         return np.array([self.compare(templates[b], templates[a])[0, 0] for a, b in pairs])
 
 
-def nearest_neighbour(features: Array, labels: Array) -> Templates:
+def nearest_neighbour(features: Array, labels: Array) -> TemplateScorer:
     """Score features (images, size) by minus their squared distance."""
     # Centring moves no distance, and keeps the small ones from being lost in float32.
     centred = features - features[:: 1 + len(features) // 32].mean(axis=0)
-    return Templates(centred.astype(np.float32, copy=False), labels, _minus_squared_distances)
+    return TemplateScorer(centred.astype(np.float32, copy=False), labels, _minus_squared_distances)
 
 
 def in_blocks(probes: Array, gallery: Array) -> Iterator[Array]:

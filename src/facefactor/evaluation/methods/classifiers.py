@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from facefactor.evaluation.methods.base import Scorer, Templates, in_blocks
+from facefactor.evaluation.methods.base import Scorer, TemplateScorer, in_blocks
 from facefactor.linalg.arrays import Array
 
 
@@ -51,7 +51,7 @@ class ClassifierScorer(Scorer):
             model.classes_ = np.unique(codes)
         return model
 
-    def _by_distance(self) -> Templates:
+    def _by_distance(self) -> TemplateScorer:
         def compare(probes: Array, enrolled: Array) -> Array:
             model = self._fit(enrolled, np.zeros(len(enrolled), int))
             distances, indices = model.kneighbors(probes, len(enrolled))
@@ -59,7 +59,7 @@ class ClassifierScorer(Scorer):
             power = 2 if getattr(model, "effective_metric_", None) == "euclidean" else 1
             return -np.take_along_axis(distances**power, indices.argsort(axis=1), axis=1)
 
-        return Templates(self.features, self.labels, compare)
+        return TemplateScorer(self.features, self.labels, compare)
 
 
 def is_nearest_neighbour(classifier: Any) -> bool:

@@ -17,7 +17,7 @@ from facefactor.estimators.laplacianfaces import Laplacianfaces
 from facefactor.estimators.lda import LDA
 from facefactor.estimators.pca import PCA
 from facefactor.estimators.two_dimensional import PCA2D, FactorAnalysis2D
-from facefactor.evaluation.methods.base import Count, Method, Scorer, nearest_neighbour
+from facefactor.evaluation.methods.base import Contender, Count, Scorer, nearest_neighbour
 from facefactor.evaluation.methods.classifiers import ClassifierScorer, is_nearest_neighbour
 from facefactor.evaluation.methods.steps import (
     as_stack,
@@ -40,7 +40,7 @@ PIXELS_IN_A_SWEEP = 1 << 25
 """A `SWEPT` transformer finds its rotations again for each part, so its parts are larger."""
 
 
-class EstimatorMethod(Method):
+class EstimatorMethod(Contender):
     """Nearest neighbour follows the transformers, unless the last step classifies.
 
     Steps that are fitted already stay as they are. A count of components goes to the first other

@@ -9,7 +9,7 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from facefactor.datasets.dataset import Dataset
-from facefactor.evaluation.methods.base import Count, Method, Scorer
+from facefactor.evaluation.methods.base import Contender, Count, Scorer
 from facefactor.gallery.gallery import Gallery
 from facefactor.gallery.recogniser import Recogniser, choose
 from facefactor.images.detection import (
@@ -41,7 +41,7 @@ LEAST_EXPECTED = 0.25
 
 
 @dataclass(frozen=True)
-class GalleryMethod(Method):
+class GalleryMethod(Contender):
     """A `Gallery` in memory, given the original photos, with any training set as its background.
 
     Unless photos are ``cropped``, the face nearest the centre of each is the one that counts. By

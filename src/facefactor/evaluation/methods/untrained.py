@@ -12,17 +12,17 @@ from facefactor.datasets.dataset import Dataset
 from facefactor.datasets.lists import read_features
 from facefactor.evaluation.methods.base import (
     Compare,
+    Contender,
     Count,
-    Method,
     Scorer,
-    Templates,
+    TemplateScorer,
     nearest_neighbour,
 )
 from facefactor.linalg.arrays import Array
 from facefactor.linalg.parallel import parallel_map
 
 
-class Untrained(Method):
+class Untrained(Contender):
     """A method with one setting, which ignores any training set."""
 
     def prepare(
@@ -42,7 +42,7 @@ class ScoringFunction(Untrained):
     function: Compare
 
     def scorer(self, data: Dataset) -> Scorer:
-        return Templates(data.images, data.labels, self._checked)
+        return TemplateScorer(data.images, data.labels, self._checked)
 
     def _checked(self, probes: Array, gallery: Array) -> Array:
         scores = np.asarray(self.function(probes.astype("float32"), gallery.astype("float32")))
@@ -82,7 +82,7 @@ class LBPH(Untrained):
         if min(data.shape) < 10:
             raise ValueError("its grid of 8 × 8 cells needs images of 10 × 10 pixels or more")
         histograms = parallel_map(_histogram, data.images, shared=None)
-        return Templates(np.concatenate(list(histograms)), data.labels, _minus_chi_squares)
+        return TemplateScorer(np.concatenate(list(histograms)), data.labels, _minus_chi_squares)
 
 
 def _histogram(_: None, image: Array) -> Array:
