@@ -20,6 +20,9 @@ from .estimators.preprocessing import LightingNormalizer as LightingNormalizer
 from .estimators.preprocessing import ProjectionCombined as ProjectionCombined
 from .estimators.preprocessing import Registration as Registration
 from .estimators.preprocessing import SVDPerturbation as SVDPerturbation
+from .estimators.representation import CRC as CRC
+from .estimators.representation import ESRC as ESRC
+from .estimators.representation import SRC as SRC
 from .estimators.robust_pca import RobustPCA as RobustPCA
 from .estimators.two_dimensional import PCA2D as PCA2D
 from .estimators.two_dimensional import FactorAnalysis2D as FactorAnalysis2D

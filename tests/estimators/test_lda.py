@@ -17,6 +17,14 @@ def scatters(stack, y):
     return [np.einsum("nij,nik->jk", part, part) for part in parts]
 
 
+@pytest.mark.parametrize("axes", [12, 500])
+def test_fisherfaces_are_lda_after_pca(axes):
+    faces, people = make_faces(6, 5, shape=(14, 12))
+    scores = PCA(min(axes, 29)).fit_transform(faces)
+    ours = LDA(pca_components=axes).fit_transform(faces, people)
+    assert_allclose(abs(ours), abs(LDA().fit_transform(scores, people)), atol=1e-5)
+
+
 def test_without_a_ridge_agrees_with_scikit_learn():
     X, y = load_wine(return_X_y=True)
     ours, theirs = LDA(ridge=0).fit(X, y), LinearDiscriminantAnalysis().fit(X, y)

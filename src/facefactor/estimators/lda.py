@@ -29,6 +29,9 @@ class LDA(ClassifierMixin, SampleTransformer):
     n_components : a count, or None for all, which is at most one less than the classes.
     ridge : regularisation; 0 for none. Its unit is the median variance of the r principal axes,
         times r/n, so it fades as samples are added.
+    pca_components : keep at most so many principal axes first, as Fisherfaces does (Belhumeur,
+        Hespanha and Kriegman 1997). The faintest axes are mostly noise, and do not carry over to
+        new people. Components past those that exist are zero.
 
     Attributes
     ----------
@@ -42,10 +45,12 @@ class LDA(ClassifierMixin, SampleTransformer):
         n_components: int | None = None,
         *,
         ridge: float = 1.0,
+        pca_components: int | None = None,
         image_shape: tuple[int, int] | None = None,
     ) -> None:
         self.n_components = n_components
         self.ridge = ridge
+        self.pca_components = pca_components
         self.image_shape = image_shape
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -96,7 +101,10 @@ class LDA(ClassifierMixin, SampleTransformer):
         return int(self.n_features_in_)
 
     def _eigenspace(self, table: Array) -> Eigenspace:
-        return Eigenspace.of(table)
+        if self.pca_components is None:
+            return Eigenspace.of(table)
+        count = check_count("pca_components", self.pca_components)
+        return Eigenspace.of(table, min(count, *table.shape))
 
     def _scores(self, X: ArrayLike) -> Array:
         """Always an array, whereas ``set_output`` can make ``transform`` return a data frame."""
