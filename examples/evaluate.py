@@ -20,5 +20,6 @@ folds = open_set(kth_photo(data.labels), data.labels, strangers=0.25)
 evaluation = evaluate(data, methods, folds, components=[2, 5, 10])
 
 for result in evaluation.results:
-    print(f"{result!s:24} rank-1 {result.rank1:.1%} ± {result.spread:.1%}")
+    low, high = result.interval  # 95%, over people
+    print(f"{result!s:24} rank-1 {result.rank1:.1%}, from {low:.1%} to {high:.1%}")
 Path("evaluation.html").write_text(evaluation_html(evaluation), encoding="utf-8")

@@ -23,7 +23,7 @@ lamp = np.tile([0, 0, 0, 1, 1, 2, 2], 40)
 data = Dataset.of(np.choose(lamp[:, None, None], [images for images, _ in shots]), shots[0][1])
 lamp_of = dict(zip(data.names, np.take(lamps, lamp), strict=True))
 
-# Half of the people train the methods. Of each of the others, one photo is enrolled.
+# Half of the people train the methods and choose each one's m. The others enrol one photo each.
 generic, others = split_people(data, 0.5)
 methods = {
     "Eigenfaces": "pca",
@@ -31,6 +31,9 @@ methods = {
     "Laplacianfaces": "laplacianfaces",
     "2DFA": "2dfa",
     "LBPH": "lbph",
+    "SRC": "src",
+    "ESRC": "esrc",
+    "CRC": "crc",
     "Gradients": gradients,
 }
 found = evaluate(
@@ -39,6 +42,7 @@ found = evaluate(
     kth_photo(others.labels, folds=3),
     components={"Eigenfaces": [10, 30, 100], "Fisherfaces": [5, 10, 19], "2DFA": [2, 5, 10]},
     train=generic,
+    choose_m=True,
     by=[lamp_of[name] for name in others.names],
 )
 

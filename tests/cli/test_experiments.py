@@ -76,6 +76,34 @@ def test_a_study_with_a_method_from_the_current_folder():
     assert "rank1[2]" in run(f"{command} --csv").stdout
 
 
+def test_a_study_of_the_baselines_with_m_chosen_on_the_training_people():
+    methods = "--method 2dfa=1-3 --method lda --method src --method esrc --method crc"
+    command = f"evaluate faces {methods} --train 0.67 --choose-m --distance 2dfa=yang"
+    results = json.loads(run(f"{command} --json").stdout)["results"]
+    assert [r["m_chosen_on"] for r in results] == ["training", *[None] * 4]
+    assert [r["distance"] for r in results] == ["yang", "cosine", *[None] * 3]
+    text = " ".join(run(command).stdout.split())
+    assert "used to fit 2dfa, lda, esrc; not used by src, crc." in text
+    assert "m was chosen on the training people for 2dfa." in text
+    assert "†" not in text
+
+
+def test_detect_serves_every_method(tmp_path, monkeypatch):
+    monkeypatch.setenv("FACEFACTOR_MODELS", str(tmp_path))  # so that nothing is fetched
+    for i, image in enumerate(make_faces(6, 3, light=0.1, pose=0.1, occlusion=0)[0]):
+        scene = np.pad(image, [(40 + i, 60 - i), (60, 60)], constant_values=110)
+        Image.fromarray(scene).save(f"faces/p{i // 3}/{i % 3}.png")
+    Path("pairs.txt").write_text("".join(f"p{i} 0 1\np{i} 0 p{i + 1} 2\n" for i in range(5)))
+    for options in "--detect --folds 1 --train faces", "--pairs pairs.txt":
+        result = run(f"evaluate faces --method 2dfa --method gallery-2dfa {options} --json")
+        found = json.loads(result.stdout)
+        assert "the same faces, found and aligned by Haar" in found["data"]
+        assert found["results"][0]["template_bytes"] == 112 * 2 * 4
+        assert "cut" not in result.stderr
+    run("explore faces --detect --report a.html --components 2 --shape 28x23")
+    assert "18 images of 28 rows" in Path("a.html").read_text(encoding="utf-8")
+
+
 def test_pairs_report_their_accuracy_and_what_is_missing():
     lines = (f"p{i} 0 1\np{i} 0 p{(i + 1) % 6} 2\n" for i in range(7))
     Path("pairs.txt").write_text("".join(lines))
@@ -109,7 +137,8 @@ def test_names_stay_text_in_the_terminal():
     [
         ("evaluate nowhere", "nowhere: no such"),
         ("evaluate faces --components 5-2", "counts of components"),
-        ("evaluate faces --detect --method pca", "can find faces"),
+        ("evaluate faces --components 2-3 --choose-m", "needs --train"),
+        ("evaluate faces --distance cosine --distance pca=yang", "one --distance for all"),
         ("evaluate faces --gallery 0.png --random 2", "either"),
         ("evaluate faces --pairs a.txt --random 2", "takes no --random"),
         ("evaluate faces --train 0.9", "two to tell apart"),
@@ -127,8 +156,9 @@ def test_wrong_usage_is_explained(command, cause):
 
 
 def test_reproduce_says_when_the_faces_are_not_the_papers():
-    text = run("reproduce faces --report a.html").stdout
-    assert all(words in text for words in ("not comparable", "76.92", "paired t-test"))
+    text = " ".join(run("reproduce faces --report a.html").stdout.split())
+    assert all(words in text for words in ("not comparable", "76.92", "p over people"))
+    assert "The paper's own test is a paired t-test over folds" in text
     assert "Figure 1" in Path("a.html").read_text(encoding="utf-8")
 
 

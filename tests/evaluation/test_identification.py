@@ -16,7 +16,11 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from facefactor import (
+    CRC,
+    ESRC,
+    PCA,
     PCA2D,
+    SRC,
     FactorAnalysis2D,
     KernelFisher,
     Laplacianfaces,
@@ -41,6 +45,8 @@ from facefactor.evaluation import (
     split_people,
 )
 from facefactor.evaluation.methods import base
+from facefactor.images.face import Face
+from facefactor.matching.patches import template
 
 SHAPE = 24, 20
 FACES = Dataset.of(*make_faces(8, 6, shape=SHAPE, light=2, pose=3))
@@ -68,7 +74,7 @@ def guesses(result):
         ("promax", nearest(clone(FA).set_params(rotation="promax"))),
         ("2dfa", nearest(FA)),
         ("kernel-pca", nearest(KernelPCA())),
-        ("lda", nearest(LDA())),
+        ("lda", make_pipeline(LDA(), KNeighborsClassifier(1, metric="cosine"))),
         ("kernel-fisher", nearest(KernelFisher())),
         ("laplacianfaces", nearest(Laplacianfaces())),
         (None, nearest(ProjectionCombined(image_shape=SHAPE), FactorAnalysis2D())),
@@ -110,11 +116,63 @@ def test_a_generic_set_trains_and_a_fitted_estimator_is_left_alone(monkeypatch):
     features = lda.transform(others.images)
     expected = cross_val_score(KNeighborsClassifier(1), features, others.labels, cv=folds)
     fitted = make_pipeline(LDA(), NearestNeighbor()).fit(train.images, train.labels)
-    trained = evaluate(others, ["lda"], folds, train=train).results
+    trained = evaluate(others, ["lda"], folds, train=train, distance="euclidean").results
     monkeypatch.setattr(LDA, "fit", lambda *_: 1 / 0)
     left_alone = evaluate(others, {"alone": lda, "pipeline": fitted}, folds, components=[1]).results
     for result in (*trained, *left_alone):
         assert result.fold_rates == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("distance", ["euclidean", "cosine", "yang", "assembled"])
+def test_a_study_chooses_the_distance(distance):
+    methods = {
+        "it": "2dfa",
+        "by hand": make_pipeline(FactorAnalysis2D(), NearestNeighbor(distance)),
+    }
+    found = evaluate(FACES, methods, FOLDS, components=[2, 5], distance=distance)
+    assert list(map(guesses, found.results[:2])) == list(map(guesses, found.results[2:]))
+    assert [record["distance"] for record in found.summary()] == [distance] * 2 + [None] * 2
+
+
+def test_a_distance_by_title_changes_that_method_alone():
+    found = evaluate(FACES, {"a": FLAT, "b": FLAT}, FOLDS, distance={"b": "cosine"})
+    for result, metric in zip(found.results, ["euclidean", "cosine"], strict=True):
+        model = KNeighborsClassifier(1, metric=metric)
+        assert result.fold_rates == pytest.approx(
+            cross_val_score(model, FLAT, FACES.labels, cv=FOLDS)
+        )
+
+
+def test_esrc_takes_its_variations_from_the_training_set():
+    train, others = split_people(FACES, 0.5)
+    [fold] = folds = kth_photo(others.labels, 1)
+    methods = {name: name for name in ("src", "crc", "esrc")}
+    methods["after PCA"] = make_pipeline(PCA(), ESRC())
+    found = evaluate(others, methods, folds, train=train, components=[8, 12])
+    generic = {"generic": train.images, "generic_labels": train.labels}
+    cases = [(model, others.images) for model in (SRC(), CRC(), ESRC(**generic))]
+    for pca in PCA(8).fit(train.images), PCA(12).fit(train.images):
+        model = ESRC(**generic | {"generic": pca.transform(train.images)})
+        cases.append((model, pca.transform(others.images)))
+    for result, (model, X) in zip(found.results, cases, strict=True):
+        model.fit(X[fold.gallery], others.labels[fold.gallery])
+        expected = model.decision_function(X[fold.probes]).max(axis=1)
+        assert result.trials[0].scores == pytest.approx(expected, abs=1e-3)
+    assert not found.warnings
+    assert "the same as src" in evaluate(others, ["esrc"], folds).warnings[0]
+
+
+def test_a_gallery_that_ignores_the_training_set_says_so():
+    train, others = split_people(FACES, 0.5)
+    found = evaluate(others, ["2dfa", "gallery-2dfa"], kth_photo(others.labels, 1), train=train)
+    assert [setup.training_use for setup in found.setups.values()] == ["fitted", "unused"]
+    assert found.warnings[0].startswith("gallery-2dfa: a gallery fits its factors on the enrolled")
+
+
+def test_multiviews_size_includes_what_is_not_held_in_memory():
+    made = template.encode([Face.whole(FACES.images[0])])
+    [result] = evaluate(FACES, ["multiview"], FOLDS[:1]).results
+    assert result.template_bytes == made.vectors.nbytes + made.details.nbytes
 
 
 def test_a_fitted_classifier_of_the_same_classes_is_left_alone():
@@ -328,6 +386,10 @@ def test_a_copy_is_pointed_out_even_if_saved_again():
         (FACES.labels, {"methods": {"it": lambda image: image[0]}}, "features for each of"),
         (FACES.labels, {"methods": [LDA()]}, "a title"),
         (FACES.labels, {"by": "pose"}, "in braces"),
+        (FACES.labels, {"distance": "far"}, "a distance among euclidean"),
+        (FACES.labels, {"distance": "yang"}, "pca: .* needs matrices"),
+        (FACES.labels, {"distance": {"pac": "cosine"}}, "pac, which is not being compared"),
+        (FACES.labels, {"methods": ["lbph"], "distance": "cosine"}, "scores of its own"),
         (FACES.labels, {"methods": []}, "at least one method"),
         (FACES.labels, {"components": {"pac": [2]}}, "pac"),
     ],

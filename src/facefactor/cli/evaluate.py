@@ -11,7 +11,13 @@ import click
 from click.core import ParameterSource
 
 from facefactor.cli.console import note, progress, reporting_errors
-from facefactor.cli.experiment import data_options, load, note_skipped, refuse_to_overwrite
+from facefactor.cli.experiment import (
+    data_options,
+    load,
+    note_skipped,
+    refuse_to_overwrite,
+    shape_to_read,
+)
 from facefactor.cli.options import PAGE, SHARE, Output
 
 if TYPE_CHECKING:
@@ -38,6 +44,8 @@ class Options:
     shape: tuple[int, int] | None
     names: tuple[str, ...]
     components: str
+    choose_m: bool
+    distances: tuple[str, ...]
     folds: int
     random: int | None
     gallery: str | None
@@ -67,6 +75,14 @@ def _path_or_share(ctx: object, param: object, word: str | None) -> Path | float
 @data_options
 @click.option("--method", "names", multiple=True, metavar="NAME[=M]", help="Repeat to compare.")
 @click.option("--components", default="", metavar="M", help="Counts to try, as in 2,5,10-20.")
+@click.option("--choose-m", is_flag=True, help="Choose among those on the --train people.")
+@click.option(
+    "--distance",
+    "distances",
+    multiple=True,
+    metavar="[NAME=]DISTANCE",
+    help="euclidean, cosine, yang or assembled.  [default: euclidean; for lda, cosine]",
+)
 @click.option(
     "--folds", type=COUNT, metavar="N", default=10, show_default=True, help="Run at most N folds."
 )
@@ -84,9 +100,9 @@ def _path_or_share(ctx: object, param: object, word: str | None) -> Path | float
 @click.option(
     "--cropped/--detect",
     default=None,
-    help="Take whole images, or find faces.  [default: --detect for pairs]",
+    help="Take whole images, or give every method the same aligned faces.",
 )
-@click.option("--models", metavar="DIR", help="The folder of weights for the method deep.")
+@click.option("--models", metavar="DIR", help="The folder of weights for deep and --detect.")
 @click.option("--csv", "form", flag_value="csv", help="Print the table as CSV.")
 @click.option("--json", "form", flag_value="json", help="Print it as JSON, with the curves.")
 @click.option("--latex", "form", flag_value="latex", help="Print it as a booktabs table.")
@@ -110,6 +126,7 @@ def evaluate(**options: Any) -> None:
       pca, 2dpca, 2dfa               the default three; on pairs it is deep
       varimax, quartimax, promax     2DFA by its rotation; also unrotated
       2dpca-unit, kernel-pca, lda, kernel-fisher, laplacianfaces, lbph
+      src, esrc, crc                 sparse and collaborative representation
       gallery-2dfa, multiview, deep  what `enroll --method` builds
       mine.py:name, module:name      an estimator or a function of your own
       features.csv, features.npy     a row of features for each image
@@ -117,6 +134,8 @@ def evaluate(**options: Any) -> None:
     \b
       facefactor evaluate orl/ --components 2-20 --report orl.html
       facefactor evaluate orl/ --method pca=20,39 --method lda --train 0.5 --latex
+      facefactor evaluate orl/ --train 0.5 --components 2-19 --choose-m --distance cosine
+      facefactor evaluate yaleb/ --method src --method esrc --method crc --train 0.5
       facefactor evaluate coil20/ --pattern '{label}__*' --random 4 --by '*__{angle}.png'
       facefactor evaluate lfw/ --detect --gallery '*_0001.jpg' --strangers 0.5
       facefactor evaluate lfw/ --pairs pairs.txt --method deep
@@ -132,7 +151,15 @@ def evaluate(**options: Any) -> None:
         given.figures.mkdir(parents=True, exist_ok=True)  # A bad folder shows before the work.
     study = _verify if given.pairs else _identify
     with warnings.catch_warnings(action="ignore", category=evaluation.CopyWarning):
-        found = study(given, methods, components=components, by=given.by, progress=progress)
+        found = study(
+            given,
+            methods,
+            components=components,
+            choose_m=given.choose_m,
+            distance=_distances(given),
+            by=given.by,
+            progress=progress,
+        )
 
     # The files come first, as a reader such as `head` may cut the printing short.
     written = _write_files(found, given)
@@ -153,6 +180,8 @@ def _check_usage(given: Options) -> None:
             raise click.UsageError("With --pairs, --train takes other images, not a share.")
     if given.gallery and given.random:
         raise click.UsageError("Choose either --gallery or --random.")
+    if given.choose_m and not given.train:
+        raise click.UsageError("--choose-m needs --train.")
     if given.probes and not given.gallery:
         raise click.UsageError("--probes needs --gallery.")
 
@@ -160,7 +189,7 @@ def _check_usage(given: Options) -> None:
 def _identify(given: Options, methods: dict[str, Any], **options: Any) -> "Evaluation":
     from facefactor import evaluation
 
-    data = load(given.data, given.pattern, given.shape)
+    data = load(given.data, given.pattern, given.shape, given.cropped is False, given.models)
     train = _training_set(given, data)
     if isinstance(given.train, float):
         train, data = evaluation.split_people(data, given.train, given.seed)
@@ -180,28 +209,31 @@ def _identify(given: Options, methods: dict[str, Any], **options: Any) -> "Evalu
 
 def _verify(given: Options, methods: dict[str, Any], **options: Any) -> "Verification":
     from facefactor.datasets import load_pairs
-    from facefactor.evaluation import GalleryMethod, evaluate_pairs
+    from facefactor.evaluation import GalleryMethod, detect_faces, evaluate_pairs
 
     assert given.pairs
-    shape = given.shape
-    if not shape and all(isinstance(method, GalleryMethod) for method in methods.values()):
-        shape = 16, 16  # These methods read the originals, so a full-size stack would be wasted.
+    # On pairs a gallery looks for faces unless it is told not to, so the others get them too.
+    has_gallery = any(isinstance(method, GalleryMethod) for method in methods.values())
+    detect = has_gallery if given.cropped is None else not given.cropped
     pairs = load_pairs(
         given.data,
         given.pairs,
         pattern=given.pattern,
-        shape=shape,
+        shape=shape_to_read(given.data, given.shape, detect),
         skip_bad=True,
         progress=progress,
     )
     note_skipped(pairs.data)
+    if detect:
+        pairs = detect_faces(pairs, shape=given.shape, models=given.models, progress=progress)
     return evaluate_pairs(pairs, methods, train=_training_set(given, pairs.data), **options)
 
 
 def _training_set(given: Options, data: "Dataset") -> "Dataset | None":
     if not isinstance(given.train, Path):
         return None
-    return load(given.train, given.train_pattern or given.pattern, data.shape)
+    pattern = given.train_pattern or given.pattern
+    return load(given.train, pattern, data.shape, bool(data.faces), given.models)
 
 
 def _write_files(found: "Evaluation | Verification", given: Options) -> list[Path]:
@@ -230,10 +262,18 @@ def _methods(given: Options) -> tuple[dict[str, Any], dict[str, list[int]]]:
     for word in given.names or defaults:
         name, _, own = word.partition("=")
         counts.setdefault(name, []).extend(_counts(own or given.components))
-    methods = {
-        name: load_method(name, cropped=given.cropped, models=given.models) for name in counts
-    }
+    # With --detect the faces are found beforehand, once for all the methods.
+    cropped = given.cropped or None
+    methods = {name: load_method(name, cropped=cropped, models=given.models) for name in counts}
     return methods, counts
+
+
+def _distances(given: Options) -> str | dict[str, str]:
+    """One distance for all the methods, or else those of the methods that are named."""
+    named = {name: own for name, _, own in (word.rpartition("=") for word in given.distances)}
+    if "" in named and len(given.distances) > 1:
+        raise click.UsageError("Give one --distance for all, or name each, as in pca=cosine.")
+    return named.get("", named)
 
 
 def _counts(text: str) -> list[int]:

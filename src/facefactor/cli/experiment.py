@@ -32,13 +32,29 @@ def data_options(command: Callable[..., None]) -> Callable[..., None]:
     return click.argument("data", type=click.Path(path_type=Path))(command)
 
 
-def load(path: Path, pattern: str | None, shape: tuple[int, int] | None) -> "Dataset":
-    """Load a data set, naming each file that could not be read."""
-    from facefactor.datasets import load_images
+def load(
+    path: Path,
+    pattern: str | None,
+    shape: tuple[int, int] | None,
+    detect: bool = False,
+    models: str | None = None,
+) -> "Dataset":
+    """Load a data set, naming each file that could not be read. ``detect`` cuts out the faces."""
+    from facefactor import datasets, evaluation
 
-    data = load_images(path, pattern=pattern, shape=shape, skip_bad=True, progress=progress)
+    size = shape_to_read(path, shape, detect)
+    data = datasets.load_images(path, pattern=pattern, shape=size, skip_bad=True, progress=progress)
     note_skipped(data)
+    if detect:
+        return evaluation.detect_faces(data, shape=shape, models=models, progress=progress)
     return data
+
+
+def shape_to_read(
+    path: Path, shape: tuple[int, int] | None, detect: bool
+) -> tuple[int, int] | None:
+    """Faces are cut from the original files, so a full-size stack of a folder would be wasted."""
+    return (16, 16) if detect and path.is_dir() else shape
 
 
 def note_skipped(data: "Dataset") -> None:

@@ -25,9 +25,17 @@ ROTATIONS = click.Choice(["varimax", "quartimax", "promax"])
     help="Factors to show.",
 )
 @click.option("--rotation", type=ROTATIONS, default="varimax", show_default=True)
+@click.option("--detect", is_flag=True, help="Cut the central face out of each photo first.")
+@click.option("--models", metavar="DIR", help="The folder of weights for --detect.")
 @reporting_errors()
 def explore(
-    data: Path, pattern: str | None, shape: tuple[int, int] | None, report: Path, **model: Any
+    data: Path,
+    pattern: str | None,
+    shape: tuple[int, int] | None,
+    report: Path,
+    detect: bool,
+    models: str | None,
+    **model: Any,
 ) -> None:
     """Show what 2DFA and PCA learn from images.
 
@@ -41,7 +49,7 @@ def explore(
     from facefactor import evaluation
     from facefactor.report import exploration_html
 
-    dataset = load(data, pattern, shape)
+    dataset = load(data, pattern, shape, detect, models)
     found = evaluation.explore(dataset, **model)
     report.write_text(
         exploration_html(found, f"What is learnt from {data.resolve().name}"), "utf-8"

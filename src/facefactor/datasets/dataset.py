@@ -17,6 +17,7 @@ from facefactor.datasets.archives import read_archive
 from facefactor.datasets.lists import read_list
 from facefactor.datasets.patterns import read_fields
 from facefactor.errors import DataError, ImageError
+from facefactor.images.detection import Detection
 from facefactor.images.face import MAX_SIDE, resize, shrink, to_grey
 from facefactor.images.folders import named_files
 from facefactor.images.reading import read_image, read_reduced
@@ -51,10 +52,20 @@ class Dataset:
     """Why each unreadable file was left out."""
     origin: Path | None = None
     """The folder or file that they were loaded from."""
+    faces: Sequence[Detection | None] = ()
+    """After `detect_faces`: where each image was cut from its original, or None for no face."""
+    detector: str | None = None
+    """The name of what found those."""
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.images.shape[1], self.images.shape[2]
+
+    @property
+    def usable(self) -> Array:
+        """(n,): false for a photo that was searched in vain for a face."""
+        found = [face is not None for face in self.faces]
+        return np.array(found) if found else np.ones(len(self.images), bool)
 
     @classmethod
     def of(cls, images: ArrayLike, labels: ArrayLike) -> Self:
@@ -89,6 +100,7 @@ class Dataset:
             labels=self.labels[chosen],
             names=[self.names[i] for i in chosen],
             originals=[self.originals[i] for i in chosen if self.originals],
+            faces=[self.faces[i] for i in chosen if self.faces],
         )
 
 

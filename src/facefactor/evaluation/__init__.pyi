@@ -1,12 +1,13 @@
 from . import metrics as metrics
 from .exploration import Exploration as Exploration
 from .exploration import explore as explore
+from .faces import central_face as central_face
+from .faces import detect_faces as detect_faces
 from .identification import evaluate as evaluate
 from .leakage import CopyWarning as CopyWarning
 from .methods import DEFAULT_METHODS as DEFAULT_METHODS
 from .methods import load_method as load_method
 from .methods.gallery import GalleryMethod as GalleryMethod
-from .methods.gallery import central_face as central_face
 from .paper import Reproduction as Reproduction
 from .paper import reproduce as reproduce
 from .protocols import Fold as Fold

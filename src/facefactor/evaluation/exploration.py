@@ -38,6 +38,7 @@ class Exploration:
 
 def explore(data: Dataset, components: int = 6, rotation: RotationName = "varimax") -> Exploration:
     """Fit 2DFA, before and after rotation, and PCA; `report.exploration_html` shows the result."""
+    data = data.take(data.usable)
     if len(data.images) < 3 or min(data.shape) < 2 or not np.ptp(data.images, axis=0).any():
         raise DataError("Expected at least three images that differ, of 2 × 2 pixels or more.")
     if not 1 <= components <= min(data.shape):

@@ -1,11 +1,10 @@
 """Identification: run methods over the folds of a protocol."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from time import perf_counter
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,20 +12,23 @@ from numpy.typing import ArrayLike
 from facefactor.datasets.conditions import read_conditions
 from facefactor.datasets.dataset import Dataset
 from facefactor.errors import DataError
-from facefactor.evaluation.leakage import CopyWarning, find_copies, training_notes
+from facefactor.evaluation.faces import training_faces
+from facefactor.evaluation.leakage import (
+    CopyWarning,
+    crop_notes,
+    find_copies,
+    method_notes,
+    training_notes,
+)
 from facefactor.evaluation.methods import DEFAULT_METHODS
-from facefactor.evaluation.methods.base import Count, Scorer
 from facefactor.evaluation.protocols import Fold, kth_photo
-from facefactor.evaluation.results import Evaluation, Result, Trial
-from facefactor.evaluation.sweeps import Components, Methods, Sweep, check_scores, plan_sweeps
+from facefactor.evaluation.results import Evaluation, Result
+from facefactor.evaluation.selection import choose_counts
+from facefactor.evaluation.sweeps import Components, Distances, Methods, Sweep, plan_sweeps
+from facefactor.evaluation.trials import Job, Trials, run_job
 from facefactor.linalg.arrays import Array
 from facefactor.linalg.parallel import parallel_map
 from facefactor.progress import Progress, silent
-
-Job = tuple[Sequence[Sweep], Sequence[Fold]]
-"""Some methods, and the folds that one fit of each serves."""
-Trials = dict[tuple[str, Count], list[Trial]]
-"""By title and count, fold by fold."""
 
 
 def evaluate(
@@ -35,6 +37,8 @@ def evaluate(
     folds: Iterable[Fold | tuple[Array, Array]] | None = None,
     *,
     components: Components = (),
+    choose_m: bool = False,
+    distance: Distances = None,
     train: Dataset | None = None,
     by: str | ArrayLike | None = None,
     scheduler: str | None = None,
@@ -48,6 +52,9 @@ def evaluate(
         or `GalleryMethod`s. The first is the baseline of the paired tests.
     folds : `kth_photo` by default. The splits of a scikit-learn splitter also serve.
     components : the counts to try, for all methods or by title.
+    choose_m : run each method only at the count that does best among the people of ``train``.
+    distance : "euclidean", "cosine", "yang" or "assembled", for all the methods that compare
+        features, or by title. The default is "euclidean", and for ``lda`` "cosine".
     train : a generic training set, on which transformers are fitted in place of each gallery.
     by : each image's condition, in any form that `read_conditions` takes.
     scheduler : the address of a Dask cluster to run on. Its workers get the images.
@@ -55,22 +62,25 @@ def evaluate(
     folds = kth_photo(data.labels) if folds is None else [Fold(*fold) for fold in folds]
     _check_folds(data, folds)
     conditions = None if by is None else read_conditions(data, by)
-    sweeps = plan_sweeps(methods, components, generic=train is not None)
-    train = train and train.resized(data.shape)
+    sweeps = plan_sweeps(methods, components, distance, generic=train is not None)
+    train = train and training_faces(train, data.shape)
     notes = find_copies(data, folds, train)
     for note in notes:
         warnings.warn(note, CopyWarning, stacklevel=2)
 
     t_norm = any(sweep.method.relative for sweep in sweeps)
-    jobs = _jobs(sweeps, folds, generic=train is not None)
-    shared = data, train
-    if scheduler:
-        shared = _for_workers(data, sweeps), train and _for_workers(train, sweeps)
-    running = parallel_map(partial(_run, t_norm), jobs, shared=shared, scheduler=scheduler)
-    trials: Trials = {(sweep.title, m): [] for sweep in sweeps for m in sweep.counts}
     with warnings.catch_warnings():
         # scikit-learn takes one image per class for a sign of regression, at every fit.
         warnings.filterwarnings("ignore", "The number of unique classes")
+        if choose_m:
+            photos = np.median(np.unique_counts(data.labels[folds[0].gallery])[1])
+            sweeps = choose_counts(sweeps, train, int(photos), progress)
+        jobs = _jobs(sweeps, folds, generic=train is not None)
+        shared = data, train
+        if scheduler:
+            shared = _for_workers(data, sweeps), train and _for_workers(train, sweeps)
+        running = parallel_map(partial(run_job, t_norm), jobs, shared=shared, scheduler=scheduler)
+        trials: Trials = {(sweep.title, m): [] for sweep in sweeps for m in sweep.counts}
         for done in progress(running, "Evaluating", len(jobs)):
             for setting, own in done.items():
                 trials[setting] += own
@@ -79,14 +89,24 @@ def evaluate(
         for setting, own in trials.items()
     ]
 
-    notes += training_notes(data, train, sweeps)
-    for result in results:
-        if missed := sum(int(np.isinf(trial.ranks).sum()) for trial in result.trials):
-            notes.append(
-                f"{result}: {missed} probes count as misses because they, or their person's "
-                "enrolled photos, show no usable face."
-            )
-    return Evaluation(data, folds, results, notes, train, conditions, t_norm)
+    finders = {r.method for r in results if any(trial.found_faces for trial in r.trials)}
+    notes += training_notes(data, train, sweeps) + crop_notes(data, train, sweeps, finders)
+    notes += method_notes(sweeps, generic=train is not None) + _misses(results)
+    setups = {sweep.title: sweep.setup for sweep in sweeps}
+    return Evaluation(data, folds, results, notes, train, conditions, t_norm, setups)
+
+
+def _misses(results: Sequence[Result]) -> list[str]:
+    """One note serves for all the methods if they lack the same faces, as after `detect_faces`."""
+    counts = {str(r): sum(int(np.isinf(t.ranks).sum()) for t in r.trials) for r in results}
+    if len(counts) > 1 and len(set(counts.values())) == 1:
+        counts = {"Every method": max(counts.values())}
+    return [
+        f"{name}: {missed} probes count as misses because they, or their person's enrolled photos, "
+        "show no usable face."
+        for name, missed in counts.items()
+        if missed
+    ]
 
 
 def _jobs(sweeps: Sequence[Sweep], folds: Sequence[Fold], generic: bool) -> list[Job]:
@@ -101,47 +121,6 @@ def _jobs(sweeps: Sequence[Sweep], folds: Sequence[Fold], generic: bool) -> list
     return jobs
 
 
-def _run(t_norm: bool, shared: tuple[Dataset, Dataset | None], job: Job) -> Trials:
-    data, train = shared
-    sweeps, folds = job
-    trials: Trials = {}
-    for sweep in sweeps:
-        # A table of features has a row for every image, so only a learner can skip unused ones.
-        training, used = train, np.arange(len(data.images))
-        if sweep.method.learns:
-            training = train or data.take(folds[0].gallery)
-            used = np.unique(np.concatenate([side for fold in folds for side in fold]))
-        with sweep.named_in_errors(training):
-            scorers = sweep.scorers(data.take(used), training)
-            for m, (scorer, seconds) in zip(sweep.counts, scorers, strict=True):
-                trials[sweep.title, m] = [
-                    _trial(scorer, seconds, data.labels, fold, used, t_norm) for fold in folds
-                ]
-    return trials
-
-
-def _trial(
-    scorer: Scorer, seconds: float, labels: Array, fold: Fold, used: Array, t_norm: bool
-) -> Trial:
-    """Score one fold. The scorer holds the images ``used``, and took ``seconds`` to make."""
-    classes, first = np.unique(labels[fold.gallery], return_index=True)
-    own = labels[fold.probes]
-    truth = np.where(np.isin(own, classes), np.searchsorted(classes, own), -1)
-    gallery, probes = np.searchsorted(used, fold.gallery), np.searchsorted(used, fold.probes)
-
-    def timed_scores() -> Iterator[Array]:
-        """Time the method alone, and not the judging of each block."""
-        nonlocal seconds
-        start = perf_counter()
-        for scores in scorer.identify(gallery, probes):
-            seconds += perf_counter() - start
-            yield check_scores(scores)
-            start = perf_counter()
-
-    trial = Trial.of(timed_scores(), truth, fold.gallery[first], t_norm)
-    return replace(trial, seconds=seconds, template_bytes=scorer.template_bytes)
-
-
 def _check_folds(data: Dataset, folds: Sequence[Fold]) -> None:
     if not folds:
         raise DataError("Expected at least one fold.")
@@ -149,6 +128,10 @@ def _check_folds(data: Dataset, folds: Sequence[Fold]) -> None:
         enrolled = np.unique(data.labels[fold.gallery])
         if len(enrolled) < 2:
             raise DataError(f"Expected at least two enrolled classes, got {len(enrolled)}.")
+        if data.faces and not data.usable[fold.gallery].any():
+            raise DataError(
+                "Found no face in the enrolled photos. If they are cropped already, drop --detect."
+            )
         if not np.isin(data.labels[fold.probes], enrolled).any():
             raise DataError(
                 "No enrolled class has an image left to probe with. If the classes are in the "

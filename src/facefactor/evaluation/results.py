@@ -1,15 +1,18 @@
 """What an evaluation found."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from math import ceil
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
+from facefactor.caching import cached_property
 from facefactor.datasets.dataset import Dataset
 from facefactor.evaluation import metrics
 from facefactor.evaluation.protocols import Fold
+from facefactor.evaluation.resampling import Estimate, bootstrap, jackknife
+from facefactor.evaluation.sweeps import Setup
 from facefactor.images.folders import natural_key
 from facefactor.linalg.arrays import Array
 
@@ -40,8 +43,12 @@ class Trial:
     """The true accept rate at `FALSE_ACCEPT_RATES`, over every probe against every class."""
     open_set: Array | None
     """The share of known probes named rightly, when those shares of strangers get a name."""
+    people: Array = field(default_factory=lambda: np.empty(0, int))
+    """(probes,): a number for each probe's class, which is the same in every fold."""
     seconds: float = 0
     template_bytes: int = 0
+    found_faces: bool = False
+    """Whether the method cut faces out of the photos by itself."""
 
     @classmethod
     def of(cls, blocks: Iterable[Array], truth: Array, examples: Array, t_norm: bool) -> Self:
@@ -76,6 +83,16 @@ class Trial:
         ranks: Array = self.ranks[~np.isnan(self.ranks)]
         return ranks
 
+    def identified(self, weights: Array) -> Array:
+        """`open_set` at 1%, for each row of weights (draws, probes) that the probes count with."""
+        stranger, right = np.isnan(self.ranks), self.ranks == 1
+        order = np.flatnonzero(stranger)[np.argsort(-self.scores[stranger])]
+        accepted = weights[:, order].cumsum(axis=1)
+        too_many = accepted > FALSE_ACCEPT_RATES[ONE_PERCENT] * accepted[:, -1:]
+        thresholds = self.scores[order[too_many.argmax(axis=1)], None]
+        named = np.vecdot(weights[:, right], self.scores[right] > thresholds)
+        return np.asarray(named / weights[:, ~stranger].sum(axis=1))
+
 
 @dataclass(frozen=True, eq=False)
 class Setting:
@@ -93,6 +110,25 @@ class Setting:
         """The share of right answers, averaged over the folds."""
         raise NotImplementedError
 
+    @property
+    def estimate(self) -> Estimate:
+        """That share, with its error over people."""
+        raise NotImplementedError
+
+    @property
+    def spread(self) -> float:
+        """The standard error of `rate` over people."""
+        return self.estimate.error
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The 95% interval of `rate` over people."""
+        return self.estimate.interval
+
+    def p_value(self, other: Self) -> float:
+        """Whether `rate` differs from another result's, by a paired test over people."""
+        return self.estimate.p_value(other.estimate)
+
 
 Found = TypeVar("Found", bound=Setting)
 
@@ -101,6 +137,7 @@ class Study(Generic[Found]):
     """The results of several methods, each at one setting or more."""
 
     results: Sequence[Found]
+    setups: Mapping[str, Setup]
     rate_name: ClassVar[str]
     """The key in `summary` of the share of right answers."""
     unit: ClassVar[str]
@@ -128,6 +165,25 @@ class Study(Generic[Found]):
         alike = (r for r in self.methods[first] if r.template_bytes == result.template_bytes)
         return next(alike, None) or self.best(first)
 
+    def in_hindsight(self, result: Found) -> bool:
+        """Whether a result is the best of its method's several settings, as the probes decided."""
+        return len(self.methods[result.method]) > 1 and result is self.best(result.method)
+
+    def _record(self, result: Found, figures: dict[str, Any]) -> dict[str, Any]:
+        """What every `summary` says of a result, around the ``figures`` of its own protocol."""
+        baseline, setup = self.baseline(result), self.setups[result.method]
+        chosen_on = self.unit if self.in_hindsight(result) else None
+        return {
+            "method": result.method,
+            "components": result.components,
+            **figures,
+            "baseline": baseline and str(baseline),
+            "p_value": baseline and result.p_value(baseline),
+            "template_bytes": result.template_bytes,
+            "distance": setup.distance,
+            "m_chosen_on": "training" if setup.chosen_on_training else chosen_on,
+        }
+
 
 @dataclass(frozen=True, eq=False)
 class Result(Setting):
@@ -145,12 +201,28 @@ class Result(Setting):
 
     rate = rank1
 
-    @property
-    def spread(self) -> float:
-        """The standard deviation of rank-1 over the folds; for one fold, the binomial one."""
-        if len(self.trials) > 1:
-            return float(self.fold_rates.std(ddof=1))
-        return float(np.sqrt(self.rank1 * (1 - self.rank1) / len(self.trials[0].known_ranks)))
+    @cached_property
+    def estimate(self) -> Estimate:
+        right = [trial.known_ranks == 1 for trial in self.trials]
+        people = [trial.people[~np.isnan(trial.ranks)] for trial in self.trials]
+        folds = np.arange(len(right)).repeat(list(map(len, right)))
+        return jackknife(np.concatenate(right), folds, np.concatenate(people))
+
+    @cached_property
+    def identified(self) -> Estimate | None:
+        """The share of known probes named rightly when 1% of any strangers get a name.
+
+        Known people and strangers are resampled, and the threshold is set again each time.
+        """
+        if not (trials := [trial for trial in self.trials if trial.open_set is not None]):
+            return None
+        people = np.unique(np.concatenate([trial.people for trial in trials]))
+
+        def rate(weights: Array) -> Array:
+            rates = [t.identified(weights[:, np.searchsorted(people, t.people)]) for t in trials]
+            return np.asarray(np.mean(rates, axis=0))
+
+        return bootstrap(rate, len(people), max(len(trial.people) for trial in trials))
 
     @property
     def cmc(self) -> Array:
@@ -161,12 +233,6 @@ class Result(Setting):
         """A field of `Trial` averaged over the folds that have it, or None if none has."""
         values = [value for trial in self.trials if (value := getattr(trial, field)) is not None]
         return np.mean(values, axis=0).tolist() if values else None
-
-    def p_value(self, other: Self) -> float:
-        """Whether rank-1 differs: a paired t-test over the folds, or McNemar's test on one fold."""
-        if len(self.trials) > 1:
-            return metrics.paired_t_test(self.fold_rates, other.fold_rates)
-        return metrics.mcnemar_test(self.trials[0].ranks == 1, other.trials[0].ranks == 1)
 
 
 @dataclass(frozen=True)
@@ -194,6 +260,7 @@ class Evaluation(Study[Result]):
     """Whether every row's ROC and equal error rate are of `metrics.t_norm`'s scores. They are if
     any method's scores are relative to the other classes, which would flatter it beside distances.
     """
+    setups: Mapping[str, Setup] = field(default_factory=dict)
 
     rate_name, unit = "rank1", "probes"
 
@@ -235,21 +302,25 @@ class Evaluation(Study[Result]):
     def summary(self) -> Iterator[dict[str, Any]]:
         """A flat record of each result, fit for CSV, JSON or a data frame."""
         for result in self.results:
-            baseline, open_set = self.baseline(result), result.mean("open_set")
-            yield {
-                "method": result.method,
-                "components": result.components,
+            baseline, identified = self.baseline(result), result.identified
+            rival = baseline and baseline.identified
+            low, high = identified.interval if identified else (None, None)
+            figures = {
                 "rank1": result.rank1,
                 "spread": result.spread,
+                "interval_low": result.interval[0],
+                "interval_high": result.interval[1],
                 "rank5": float(result.cmc[4]),
                 "equal_error_rate": result.mean("equal_error_rate"),
                 "t_normed": self.t_normed,
-                "identified_at_1pct": open_set and open_set[ONE_PERCENT],
-                "baseline": baseline and str(baseline),
-                "p_value": baseline and result.p_value(baseline),
+                "identified_at_1pct": identified and identified.value,
+                "identified_spread": identified and identified.error,
+                "identified_low": low,
+                "identified_high": high,
+                "identified_p_value": identified and rival and identified.p_value(rival),
                 "seconds": result.mean("seconds"),
-                "template_bytes": result.template_bytes,
             }
+            yield self._record(result, figures)
 
 
 def rates_by(conditions: Array, right: Array) -> Rates:

@@ -1,7 +1,7 @@
 """Verification on pairs, by LFW's protocol: each fold is judged at the others' best threshold."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from time import perf_counter
 from typing import Any
 
@@ -13,10 +13,26 @@ from facefactor.datasets.dataset import Dataset
 from facefactor.datasets.pairs import Pairs
 from facefactor.errors import DataError
 from facefactor.evaluation import metrics
-from facefactor.evaluation.leakage import shared_people_notes, training_notes
+from facefactor.evaluation.faces import training_faces
+from facefactor.evaluation.leakage import (
+    crop_notes,
+    method_notes,
+    shared_people_notes,
+    training_notes,
+)
 from facefactor.evaluation.methods.base import Count
+from facefactor.evaluation.resampling import Estimate, jackknife
 from facefactor.evaluation.results import Rates, Setting, Study, rates_by
-from facefactor.evaluation.sweeps import Components, Methods, Sweep, check_scores, plan_sweeps
+from facefactor.evaluation.selection import choose_counts
+from facefactor.evaluation.sweeps import (
+    Components,
+    Distances,
+    Methods,
+    Setup,
+    Sweep,
+    check_scores,
+    plan_sweeps,
+)
 from facefactor.linalg.arrays import Array
 from facefactor.progress import Progress, silent
 
@@ -36,12 +52,19 @@ class PairsResult(Setting):
     roc: metrics.ROC
     """Over all the pairs together."""
     seconds: float
+    resampled: Estimate
+    found_faces: bool
+    """Whether the method cut faces out of the photos by itself."""
 
     @property
     def accuracy(self) -> float:
         return float(self.fold_rates.mean())
 
     rate = accuracy
+
+    @property
+    def estimate(self) -> Estimate:
+        return self.resampled
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +77,7 @@ class Verification(Study[PairsResult]):
     train: Dataset | None = None
     conditions: Array | None = None
     """(pairs,): the conditions of both photos."""
+    setups: Mapping[str, Setup] = field(default_factory=dict)
 
     rate_name, unit = "accuracy", "pairs"
 
@@ -73,25 +97,24 @@ class Verification(Study[PairsResult]):
         """
         impostors = np.count_nonzero(~self.pairs.same)
         for result in self.results:
-            baseline, rates = self.baseline(result), result.fold_rates
+            rates = result.fold_rates
             accepts = {
                 f"true_accepts_at_{100 * rate:g}pct": (
                     float(result.roc.at(rate)) if rate * impostors >= 1 else None
                 )
                 for rate in FIXED_RATES
             }
-            yield {
-                "method": result.method,
-                "components": result.components,
+            figures = {
                 "accuracy": result.accuracy,
-                "standard_error": float(rates.std(ddof=1) / np.sqrt(len(rates))),
+                "standard_error": result.spread,
+                "interval_low": result.interval[0],
+                "interval_high": result.interval[1],
+                "standard_error_over_folds": float(rates.std(ddof=1) / np.sqrt(len(rates))),
                 "equal_error_rate": result.roc.equal_error_rate,
                 **accepts,
-                "baseline": baseline and str(baseline),
-                "p_value": baseline and metrics.mcnemar_test(result.right, baseline.right),
                 "seconds": result.seconds,
-                "template_bytes": result.template_bytes,
             }
+            yield self._record(result, figures)
 
 
 def evaluate_pairs(
@@ -99,6 +122,8 @@ def evaluate_pairs(
     methods: Methods = ("deep",),
     *,
     components: Components = (),
+    choose_m: bool = False,
+    distance: Distances = None,
     train: Dataset | None = None,
     by: str | ArrayLike | None = None,
     progress: Progress = silent,
@@ -117,15 +142,24 @@ def evaluate_pairs(
     if by is not None:
         both = read_conditions(pairs.data, by)[pairs.indices]
         conditions = np.array([" and ".join(sorted(set(pair))) for pair in both])
-    sweeps = plan_sweeps(methods, components, generic=True)
-    train = train and train.resized(pairs.data.shape)
+    sweeps = plan_sweeps(methods, components, distance, generic=True)
+    train = train and training_faces(train, pairs.data.shape)
+    if choose_m:
+        sweeps = choose_counts(sweeps, train, 1, progress)
     notes = (
         training_notes(pairs.data, train, sweeps) if train else shared_people_notes(pairs, sweeps)
     )
+    if faceless := np.count_nonzero(~pairs.data.usable):
+        notes.append(f"No face was found in {faceless} photos, so they were taken whole.")
     results = []
     for sweep in progress(sweeps, "Evaluating", len(sweeps)):
         results += _run(sweep, pairs, train, notes)
-    return Verification(pairs, results, notes, train, conditions)
+    finders = {result.method for result in results if result.found_faces}
+    notes += crop_notes(pairs.data, train, sweeps, finders) + method_notes(
+        sweeps, train is not None
+    )
+    setups = {sweep.title: sweep.setup for sweep in sweeps}
+    return Verification(pairs, results, notes, train, conditions, setups)
 
 
 def _run(sweep: Sweep, pairs: Pairs, train: Dataset | None, notes: list[str]) -> list[PairsResult]:
@@ -137,6 +171,7 @@ def _run(sweep: Sweep, pairs: Pairs, train: Dataset | None, notes: list[str]) ->
 
     scores: dict[Count, list[Array]] = {m: [] for m in sweep.counts}
     seconds, sizes = dict.fromkeys(sweep.counts, 0.0), dict.fromkeys(sweep.counts, 0)
+    found_faces = False
     for training, served in fits:
         with sweep.named_in_errors(training):
             scorers = sweep.scorers(pairs.data, training)
@@ -145,11 +180,16 @@ def _run(sweep: Sweep, pairs: Pairs, train: Dataset | None, notes: list[str]) ->
                 scores[m] += map(check_scores, scorer.verify_folds(pairs.indices, served))
                 seconds[m] += spent + perf_counter() - start
                 sizes[m] = scorer.template_bytes
+                found_faces |= scorer.found_faces
                 notes += [f"{sweep.title}: {note}" for note in scorer.notes]
-    return [
-        PairsResult(sweep.title, m, sizes[m], *_judge(scores[m], folds, pairs.same), seconds[m])
-        for m in sweep.counts
-    ]
+    results, people = [], pairs.data.labels[pairs.indices]
+    for m in sweep.counts:
+        judged = _judge(scores[m], folds, pairs.same)
+        estimate = jackknife(judged[1], pairs.folds, people)
+        results.append(
+            PairsResult(sweep.title, m, sizes[m], *judged, seconds[m], estimate, found_faces)
+        )
+    return results
 
 
 def _judge(

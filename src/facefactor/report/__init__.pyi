@@ -6,6 +6,7 @@ from .pages import evaluation_html as evaluation_html
 from .pages import exploration_html as exploration_html
 from .pages import reproduction_html as reproduction_html
 from .plots import plot_cmc as plot_cmc
+from .plots import plot_components as plot_components
 from .plots import plot_conditions as plot_conditions
 from .plots import plot_factor as plot_factor
 from .plots import plot_image as plot_image

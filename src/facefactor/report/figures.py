@@ -19,7 +19,7 @@ from facefactor.report import plots
 TITLES = {
     "cmc": "Cumulative match",
     "roc": "ROC",
-    "sweep": "By the template's size",
+    "sweep": "By the number of components",
     "open-set": "Open-set identification",
     "conditions": "By condition",
 }
@@ -32,7 +32,7 @@ def curves(found: Evaluation | Verification, titled: bool) -> dict[str, Figure]:
         drawn["cmc"] = plots.plot_cmc
     drawn["roc"] = plots.plot_roc
     if len(found.results) > len(found.methods):
-        drawn["sweep"] = plots.plot_sweep
+        drawn["sweep"] = plots.plot_components if _counts_compare(found) else plots.plot_sweep
     if isinstance(found, Evaluation) and found.strangers:
         drawn["open-set"] = plots.plot_open_set
     if found.conditions is not None:
@@ -41,6 +41,12 @@ def curves(found: Evaluation | Verification, titled: bool) -> dict[str, Figure]:
         name: figure_of(partial(plot, found), TITLES[name] if titled else "")
         for name, plot in drawn.items()
     }
+
+
+def _counts_compare(found: Evaluation | Verification) -> bool:
+    """Whether a component takes the same room in every method, as in the 2DFA paper's."""
+    sizes = {r.template_bytes / r.components if r.components else None for r in found.results}
+    return len(sizes) == 1
 
 
 def save_figures(
@@ -57,8 +63,13 @@ def save_figures(
 
 
 def figure_of(draw: Callable[[Axes], object], title: str = "") -> Figure:
-    figure = Figure(figsize=(4.9, 3.7), layout="constrained")
-    draw(figure.add_subplot(title=title))
+    figure = Figure(figsize=(4.9, 3.4), layout="constrained")
+    draw(ax := figure.add_subplot())
+    if title:
+        figure.suptitle(title)
+    if legend := ax.get_legend():  # The axes keep their height, however many methods there are.
+        inches = legend.get_window_extent().height / figure.dpi
+        figure.set_figheight(figure.get_figheight() + inches)
     return figure
 
 

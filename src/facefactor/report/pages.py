@@ -105,7 +105,7 @@ def _curves(found: Evaluation | Verification) -> Section:
     figures = curves(found, titled=True)
     text = "Averaged over the folds." if isinstance(found, Evaluation) else "Over all the pairs."
     if "sweep" in figures:
-        text += " Where a method has one curve, it is at the m that did best here."
+        text += " Where a method has one curve, it is at the m that did best here, in hindsight."
     return Section("Curves", text, list(figures.values()))
 
 
@@ -113,7 +113,7 @@ def _mistakes(evaluation: Evaluation) -> Iterator[Section]:
     for result in evaluation.best_results:
         if mistakes := evaluation.mistakes(result):
             sheet = sheets.mistakes_sheet(evaluation.data, mistakes)
-            yield Section(f"Worst mistakes of {result}", figures=[sheet])
+            yield Section(f"Worst mistakes of {tables.marked(evaluation, result)}", figures=[sheet])
     if (table := tables.mistakes_table(evaluation, 6)).rows:
         yield Section("The files behind those mistakes", table=table)
 

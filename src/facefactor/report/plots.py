@@ -9,11 +9,12 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator
 
+from facefactor.errors import DataError
 from facefactor.evaluation.results import CMC_DEPTH, FALSE_ACCEPT_RATES, Evaluation
 from facefactor.evaluation.verification import Verification
 from facefactor.images.folders import natural_key
 from facefactor.linalg.arrays import Array
-from facefactor.report.tables import rate_title
+from facefactor.report.tables import HINDSIGHT, marked, rate_title
 from facefactor.text import printable
 
 MAX_LEGEND = 10
@@ -40,6 +41,19 @@ def plot_sweep(evaluation: Evaluation | Verification, ax: Axes) -> Axes:
     return _finish(ax, list(evaluation.methods), "Template size", rate_title(evaluation))
 
 
+def plot_components(evaluation: Evaluation | Verification, ax: Axes) -> Axes:
+    """Rank-1, or accuracy on pairs, against m, for each method that has components."""
+    names = []
+    for i, method in enumerate(evaluation.methods):
+        if results := [r for r in evaluation.methods[method] if r.components]:
+            ax.plot(*np.array([(r.components, r.rate) for r in results]).T, **_style(i))
+            names.append(method)
+    if not names:
+        raise DataError("None of these methods has a number of components.")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
+    return _finish(ax, names, "Number of components, m", rate_title(evaluation))
+
+
 def plot_conditions(evaluation: Evaluation | Verification, ax: Axes) -> Axes:
     """Rank-1, or accuracy on pairs, under each condition, for each method at its best setting."""
     rates = dict(zip(evaluation.results, evaluation.by_condition(), strict=True))
@@ -50,7 +64,9 @@ def plot_conditions(evaluation: Evaluation | Verification, ax: Axes) -> Axes:
     shown = range(0, len(names), 1 + len(names) // 24)
     turn = 90 if len(shown) * max(map(len, names)) > 44 else 0
     ax.set_xticks(shown, [names[i] for i in shown], rotation=turn, parse_math=False)
-    return _finish(ax, list(map(str, results)), "Condition", rate_title(evaluation))
+    return _finish(
+        ax, [marked(evaluation, r) for r in results], "Condition", rate_title(evaluation)
+    )
 
 
 def plot_cmc(evaluation: Evaluation, ax: Axes) -> Axes:
@@ -63,16 +79,20 @@ def plot_cmc(evaluation: Evaluation, ax: Axes) -> Axes:
     last = min(depth, CMC_DEPTH)
     ticks = np.array(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True).tick_values(1, last))
     ax.set_xticks([1, *ticks[(ticks > 1) & (ticks <= last)]])
-    return _finish(ax, list(map(str, results)), "Rank", "Probes at this rank or better")
+    return _finish(
+        ax, [marked(evaluation, r) for r in results], "Rank", "Probes at this rank or better"
+    )
 
 
 def plot_roc(evaluation: Evaluation | Verification, ax: Axes) -> Axes:
     """True against false accepts: on the pairs, or over every probe's score for every class."""
     if isinstance(evaluation, Verification):
-        curves = {str(r): r.roc.at(FALSE_ACCEPT_RATES) for r in evaluation.best_results}
+        curves = {
+            marked(evaluation, r): r.roc.at(FALSE_ACCEPT_RATES) for r in evaluation.best_results
+        }
         wrong = int(np.count_nonzero(~evaluation.pairs.same))
     else:
-        curves = {str(r): r.mean("roc") for r in evaluation.best_results}
+        curves = {marked(evaluation, r): r.mean("roc") for r in evaluation.best_results}
         gallery, probes = evaluation.folds[0]
         wrong = len(probes) * (len(set(evaluation.data.labels[gallery])) - 1)
     normed = ", after T-norm" if isinstance(evaluation, Evaluation) and evaluation.t_normed else ""
@@ -81,7 +101,7 @@ def plot_roc(evaluation: Evaluation | Verification, ax: Axes) -> Axes:
 
 def plot_open_set(evaluation: Evaluation, ax: Axes) -> Axes:
     """Identification against false accepts, for a protocol with strangers."""
-    curves = {str(r): r.mean("open_set") for r in evaluation.best_results}
+    curves = {marked(evaluation, r): r.mean("open_set") for r in evaluation.best_results}
     return _plot_by_rate(
         curves, ax, evaluation.strangers, "Strangers accepted", "Known probes named rightly"
     )
@@ -166,8 +186,22 @@ def _finish(ax: Axes, names: list[str], *labels: str) -> Axes:
 
 
 def _legend(ax: Axes, names: list[str]) -> None:
-    """Left alone, matplotlib drops a name that starts with _, and typesets one between $ signs."""
+    """Above the axes, where it hides no data. A figure with a constrained layout makes room."""
+    # Left alone, matplotlib drops a name that starts with _, and typesets one between $ signs.
     lines, blanks = ax.lines[-len(names) :], ["name"] * len(names)
-    legend = ax.legend(lines, blanks, fontsize="small", handlelength=3.5)
+    in_hindsight = any(name.endswith(HINDSIGHT) for name in names)
+    legend = ax.legend(
+        lines,
+        blanks,
+        title=f"{HINDSIGHT} m chosen in hindsight" if in_hindsight else None,
+        loc="lower center",
+        bbox_to_anchor=(0.5, 1),
+        ncols=3 if max(map(len, names)) <= 12 else 2,
+        frameon=False,
+        fontsize="small",
+        title_fontsize="small",
+        handlelength=3,
+        columnspacing=1,
+    )
     for text, name in zip(legend.get_texts(), names, strict=True):
-        text.set(text=shorten(name, 28), parse_math=False)
+        text.set(text=shorten(name, 24), parse_math=False)

@@ -16,6 +16,8 @@ from facefactor.errors import DataError
 from facefactor.evaluation.methods.base import Contender
 from facefactor.evaluation.methods.untrained import LBPH, FeatureTable, ScoringFunction
 
+FISHER_AXES = 200
+"""The fewest principal axes within a point of the best in ``benchmarks/baselines.py fit``."""
 ESTIMATORS: dict[str, tuple[str, dict[str, Any]]] = {
     "pca": ("PCA", {}),
     "2dpca": ("PCA2D", {}),
@@ -26,9 +28,12 @@ ESTIMATORS: dict[str, tuple[str, dict[str, Any]]] = {
     "promax": ("FactorAnalysis2D", {"rotation": "promax"}),
     "unrotated": ("FactorAnalysis2D", {"rotation": None}),
     "kernel-pca": ("KernelPCA", {}),
-    "lda": ("LDA", {}),
+    "lda": ("LDA", {"pca_components": FISHER_AXES}),
     "kernel-fisher": ("KernelFisher", {}),
     "laplacianfaces": ("Laplacianfaces", {}),
+    "src": ("SRC", {}),
+    "esrc": ("ESRC", {}),
+    "crc": ("CRC", {}),
 }
 """Each one's public class and parameters. They go by name, as scikit-learn is slow to import."""
 GALLERIES = {"gallery-2dfa": "2dfa", "multiview": "multiview", "deep": "deep"}
@@ -49,12 +54,14 @@ def load_method(
 
         return GalleryMethod(GALLERIES[name], cropped, models)
     if cropped is False:
-        raise DataError(f"Only {', '.join(GALLERIES)} can find faces.")
+        raise DataError(f"{name} cannot find faces by itself; give it those of detect_faces.")
     if name in ESTIMATORS:
         from facefactor.evaluation.methods.estimators import EstimatorMethod
 
         kind, parameters = ESTIMATORS[name]
         estimator = resolve_name(f"facefactor:{kind}")(**parameters)
+        if name == "lda":  # The angle carries over to new photos better than the length does.
+            return EstimatorMethod(estimator, distance="cosine")
         return EstimatorMethod(estimator, at_most=EIGENFACES) if name == "pca" else estimator
     if name == "lbph":
         return LBPH()

@@ -1,7 +1,9 @@
 """What an evaluation asks of a method. Images go by their indices, and higher scores are nearer."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -12,6 +14,8 @@ SCORES_AT_ONCE = 1 << 20
 
 Count = int | None
 """A number of components, or None for the method's own."""
+Use = Literal["fitted", "background", "unused"]
+"""What a method does with a generic training set."""
 Compare = Callable[[Array, Array], Array]
 """From the templates of probes and of enrolled images to scores (probes, enrolled)."""
 
@@ -22,6 +26,8 @@ class Scorer(ABC):
     template_bytes = 0
     """What it keeps for each enrolled image, known once it has scored."""
     notes: Sequence[str] = ()
+    found_faces = False
+    """Whether it cut faces out of the photos by itself, known once it has scored."""
 
     @abstractmethod
     def identify(self, gallery: Array, probes: Array) -> Iterator[Array]:
@@ -43,6 +49,20 @@ class Contender(ABC):
     """Whether it needs images to be fitted on."""
     reads_originals = False
     """Whether it enrols the original photos, and not the data set's grey stack."""
+    distance: str | None = None
+    """How its features are compared, or None if it gives scores of its own."""
+
+    @property
+    def training_use(self) -> Use:
+        return "fitted" if self.learns else "unused"
+
+    def caveat(self, generic: bool) -> str | None:
+        """What its name hides, in a study with or without a ``generic`` training set."""
+        return None
+
+    def most_components(self, training: Dataset) -> int:
+        """The most that it can learn from these images, as far as their number limits that."""
+        return sys.maxsize
 
     @property
     def relative(self) -> bool:
@@ -80,18 +100,5 @@ class TemplateScorer(Scorer):
         return np.array([self.compare(templates[b], templates[a])[0, 0] for a, b in pairs])
 
 
-def nearest_neighbour(features: Array, labels: Array) -> TemplateScorer:
-    """Score features (images, size) by minus their squared distance."""
-    # Centring moves no distance, and keeps the small ones from being lost in float32.
-    centred = features - features[:: 1 + len(features) // 32].mean(axis=0)
-    return TemplateScorer(centred.astype(np.float32, copy=False), labels, _minus_squared_distances)
-
-
 def in_blocks(probes: Array, gallery: Array) -> Iterator[Array]:
     return (probes[part] for part in blocks(len(probes), len(gallery), SCORES_AT_ONCE))
-
-
-def _minus_squared_distances(probes: Array, enrolled: Array) -> Array:
-    scores: Array = 2 * (probes @ enrolled.T) - np.vecdot(enrolled, enrolled)
-    scores -= np.vecdot(probes, probes)[:, None]
-    return scores

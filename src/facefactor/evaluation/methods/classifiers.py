@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from facefactor.estimators.representation import ESRC, SRC
 from facefactor.evaluation.methods.base import Scorer, TemplateScorer, in_blocks
 from facefactor.linalg.arrays import Array
 
@@ -68,6 +69,8 @@ def is_nearest_neighbour(classifier: Any) -> bool:
 
 def _class_scores(classifier: Any, probes: Array) -> Array:
     """The finest scores that a classifier offers. The log of a posterior is like a distance."""
+    if isinstance(classifier, SRC | ESRC):  # Their `predict` would solve every lasso again.
+        return -classifier.residuals(probes)
     predicted = np.asarray(classifier.predict(probes))[:, None] == classifier.classes_
     settings = classifier.get_params().values() if hasattr(classifier, "get_params") else ()
     pairwise = "ovo" in [value for value in settings if isinstance(value, str)]

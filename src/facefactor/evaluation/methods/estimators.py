@@ -1,11 +1,13 @@
 """Any scikit-learn transformer, classifier or pipeline as a method."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
 from sklearn import decomposition
 from sklearn.base import clone
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.pipeline import Pipeline
 
 from facefactor.datasets.dataset import Dataset
@@ -16,12 +18,14 @@ from facefactor.estimators.kernel_pca import KernelPCA
 from facefactor.estimators.laplacianfaces import Laplacianfaces
 from facefactor.estimators.lda import LDA
 from facefactor.estimators.pca import PCA
+from facefactor.estimators.representation import ESRC
 from facefactor.estimators.two_dimensional import PCA2D, FactorAnalysis2D
-from facefactor.evaluation.methods.base import Contender, Count, Scorer, nearest_neighbour
+from facefactor.evaluation.methods.base import Contender, Count, Scorer
 from facefactor.evaluation.methods.classifiers import ClassifierScorer, is_nearest_neighbour
+from facefactor.evaluation.methods.distances import nearest_neighbour
 from facefactor.evaluation.methods.steps import (
+    Transform,
     as_stack,
-    as_table,
     classifies,
     fit_chain,
     is_fitted,
@@ -48,7 +52,13 @@ class EstimatorMethod(Contender):
     ``generic`` says that the training images will show other people than the gallery.
     """
 
-    def __init__(self, estimator: Any, generic: bool = False, at_most: int | None = None) -> None:
+    def __init__(
+        self,
+        estimator: Any,
+        generic: bool = False,
+        at_most: int | None = None,
+        distance: str = "euclidean",
+    ) -> None:
         steps = estimator.named_steps.values() if isinstance(estimator, Pipeline) else [estimator]
         self.steps = [step for step in steps if step not in (None, "passthrough")]
         self.at_most = at_most
@@ -56,13 +66,35 @@ class EstimatorMethod(Contender):
         if not all(hasattr(step, "transform") for step in self.steps):
             raise DataError(f"Expected a classifier or a transformer, got {estimator!r}.")
         unfitted = [i for i, step in enumerate(self.steps) if not is_fitted(step)]
-        self.learns = bool(unfitted)
+        self.distance = distance if self.classifier is None else None
+        self._lacks_variations = (
+            isinstance(self.classifier, ESRC) and self.classifier.generic is None
+        )
+        self._lends_training = generic and self._lacks_variations
+        """Whether the training set goes to the classifier, as ESRC's generic set."""
+        self.learns = bool(unfitted) or self._lends_training
         self.sized = next((i for i in unfitted if hasattr(self.steps[i], "n_components")), None)
         """The index of the step that takes the count of components."""
 
     @property
     def relative(self) -> bool:
         return self.classifier is not None and not is_nearest_neighbour(self.classifier)
+
+    def caveat(self, generic: bool) -> str | None:
+        if generic or not self._lacks_variations:
+            return None
+        return (
+            "with no training set, its variations come from the enrolled photos, so with one photo "
+            "each it is the same as src."
+        )
+
+    def most_components(self, training: Dataset) -> int:
+        step = None if self.sized is None else self.steps[self.sized]
+        if isinstance(step, LDA | LinearDiscriminantAnalysis):
+            return len(set(training.labels)) - 1
+        if isinstance(step, NESTED):
+            return len(training.images) - 1
+        return super().most_components(training)
 
     def settings(self, components: Sequence[int]) -> Sequence[Count]:
         if self.sized is None:
@@ -85,7 +117,8 @@ class EstimatorMethod(Contender):
             if not m and self.at_most:
                 m = max(1, min(self.at_most, len(X) - 1, X[0].size))
             transform = fit_chain(self._steps_with(m), X, y)
-            return self._scorer(_map_parts(transform, data.images, PIXELS_AT_ONCE), data.labels)
+            parts = _map_parts(transform, data.images, PIXELS_AT_ONCE)
+            return self._scorer(parts, data.labels, lambda: transform(X), y)
 
         return refitted
 
@@ -105,13 +138,14 @@ class EstimatorMethod(Contender):
             scores = np.asarray(model.transform(layout(before(images))))
             return lambda m: scores[:, :m].copy()
 
-        training = features_by_count(X) if after else None
+        training = cache(lambda: features_by_count(X))
         pixels = PIXELS_IN_A_SWEEP if is_swept else PIXELS_AT_ONCE
         parts = _map_parts(features_by_count, data.images, pixels)
 
         def scorer(m: Count) -> Scorer:
-            rest = fit_chain(after, training(m), y) if training else np.asanyarray
-            return self._scorer([rest(part(m)) for part in parts], data.labels)
+            rest: Transform = fit_chain(after, training()(m), y) if after else np.asanyarray
+            features = [rest(part(m)) for part in parts]
+            return self._scorer(features, data.labels, lambda: rest(training()(m)), y)
 
         return scorer
 
@@ -122,12 +156,18 @@ class EstimatorMethod(Contender):
             steps[self.sized].n_components = m
         return steps
 
-    def _scorer(self, parts: list[Array], labels: Array) -> Scorer:
-        if self.classifier is None:
-            return nearest_neighbour(np.asarray(as_table(_joined(parts))), labels)
+    def _scorer(
+        self, parts: list[Array], labels: Array, training: Callable[[], Array], y: Array
+    ) -> Scorer:
+        """``training`` makes the features of the training images, whose labels are ``y``."""
+        if self.distance:
+            return nearest_neighbour(as_stack(_joined(parts)), labels, self.distance)
+        classifier: Any = self.classifier
+        if self._lends_training:
+            classifier = clone(classifier).set_params(generic=training(), generic_labels=y)
         # A classifier from another library is sure to take a table.
-        features = layouts(self.classifier)[-1](_joined(parts))
-        return ClassifierScorer(features, labels, self.classifier, is_fitted(self.classifier))
+        features = layouts(classifier)[-1](_joined(parts))
+        return ClassifierScorer(features, labels, classifier, is_fitted(classifier))
 
 
 def _ends_in_classifier(steps: Sequence[Any], generic: bool) -> bool:

@@ -4,30 +4,21 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 
 from facefactor.datasets.dataset import Dataset
-from facefactor.evaluation.methods.base import Contender, Count, Scorer
+from facefactor.evaluation.faces import cut_face, labelled_face
+from facefactor.evaluation.methods.base import Contender, Count, Scorer, Use
 from facefactor.gallery.gallery import Gallery
 from facefactor.gallery.recogniser import Recogniser, choose
-from facefactor.images.detection import (
-    Box,
-    Detector,
-    Found,
-    Photo,
-    Whole,
-    cut_out,
-    detect,
-    find_faces,
-)
-from facefactor.images.detection.base import centre_of
-from facefactor.images.reading import read_reduced
+from facefactor.images.detection import Detector, Found, Whole, find_faces
 from facefactor.images.sources import Source
 from facefactor.linalg.arrays import Array, blocks, unit_length
 from facefactor.linalg.parallel import parallel_map
 from facefactor.matching.deep import Deep
+from facefactor.matching.method import Sample
 
 T = TypeVar("T")
 
@@ -46,7 +37,8 @@ class GalleryMethod(Contender):
 
     Unless photos are ``cropped``, the face nearest the centre of each is the one that counts. By
     default they are taken as cropped in identification, and searched in pairs. A probe with no
-    face is a miss, and so are the probes of someone who could not be enrolled.
+    face is a miss, and so are the probes of someone who could not be enrolled. Where `detect_faces`
+    has searched the photos already, its faces are used.
     """
 
     method: str = "multiview"
@@ -59,10 +51,20 @@ class GalleryMethod(Contender):
     def relative(self) -> bool:
         return self.method != "2dfa"
 
+    @property
+    def training_use(self) -> Use:
+        return "unused" if self.method == "2dfa" else "background"
+
+    def caveat(self, generic: bool) -> str | None:
+        if generic and self.training_use == "unused":
+            return "a gallery fits its factors on the enrolled photos; 2dfa uses the training set."
+        return None
+
     def prepare(
         self, data: Dataset, training: Dataset | None, counts: Sequence[Count]
     ) -> Callable[[Count], Scorer]:
-        return lambda _: GalleryScorer(self, data, training.originals if training else ())
+        background = training if self.training_use == "background" else None
+        return lambda _: GalleryScorer(self, data, background)
 
 
 @dataclass(eq=False)
@@ -71,16 +73,15 @@ class GalleryScorer(Scorer):
 
     method: GalleryMethod
     data: Dataset
-    background: Sequence[Source]
+    background: Dataset | None
 
     def identify(self, gallery: Array, probes: Array) -> Iterator[Array]:
         recogniser = self._recogniser(cropped_by_default=True)
-        photos = self.data.originals
         classes, codes = np.unique_inverse(self.data.labels[gallery])
-        known = _labelled_faces(recogniser, [photos[i] for i in gallery])
+        known = self._faces(recogniser, gallery)
         with self._enrolled(recogniser, codes, known) as people:
             for part in blocks(len(probes), 1, CROPS_AT_ONCE):
-                faces = _labelled_faces(recogniser, [photos[i] for i in probes[part]])
+                faces = self._faces(recogniser, probes[part])
                 answers = people.identify_many([face or [] for face in faces], top=len(classes))
                 scores = np.full((len(faces), len(classes)), -np.inf)
                 for row, [answer] in zip(scores, answers, strict=True):
@@ -128,17 +129,31 @@ class GalleryScorer(Scorer):
 
     def _recogniser(self, cropped_by_default: bool) -> Recogniser:
         cropped = cropped_by_default if self.method.cropped is None else self.method.cropped
-        return choose(self.method.method, cropped, self.method.models)
+        return choose(self.method.method, cropped and not self.data.faces, self.method.models)
+
+    def _faces(self, recogniser: Recogniser, photos: Array) -> list[Found | None]:
+        return list(parallel_map(self._face, photos, shared=recogniser.detector()))
+
+    def _face(self, detector: Detector, i: int) -> Found | None:
+        """Photo i's labelled face: the one that `detect_faces` found, if it searched the data."""
+        if self.data.faces:
+            detection = self.data.faces[i]
+            return cut_face(self.data.originals[i], detection) if detection else None
+        found = labelled_face(detector, self.data.originals[i])
+        if found and not found.face.is_whole:
+            self.found_faces = True
+        return found
 
     def _from_each_face(self, recogniser: Recogniser, make: Callable[[Found], T]) -> list[T]:
         """Each photo of a pair is known to show a face, so one without any is taken whole."""
 
-        def one(detector: Detector, photo: Source) -> tuple[T, bool]:
-            face = labelled_face(detector, photo)
-            return make(face or find_faces(photo, Whole())[0]), face is None
+        def one(detector: Detector, i: int) -> tuple[T, bool]:
+            face = self._face(detector, i)
+            return make(face or find_faces(self.data.originals[i], Whole())[0]), face is None
 
-        done = list(parallel_map(one, self.data.originals, shared=recogniser.detector()))
-        if faceless := sum(whole for _, whole in done):
+        photos = range(len(self.data.images))
+        done = list(parallel_map(one, photos, shared=recogniser.detector()))
+        if (faceless := sum(whole for _, whole in done)) and not self.data.faces:
             self.notes = [f"no face was found in {faceless} photos, so they were taken whole."]
         return [made for made, _ in done]
 
@@ -150,13 +165,13 @@ class GalleryScorer(Scorer):
             cropped=recogniser.cropped, method=recogniser.name, models=self.method.models
         ) as people:
             if self.background:
-                people.add_background(self.background)
+                people.add_background(_photos_or_faces(self.background))
             usable = [(str(name), face) for name, face in zip(names, faces, strict=True) if face]
             outcomes = people.enroll_many(usable)
             if not people.list():
                 cause = outcomes[0].message if outcomes else "no face found"
                 raise ValueError(f"nobody could be enrolled ({cause})")
-            self.template_bytes = people.template_bytes
+            self.template_bytes = _template_bytes(recogniser, usable[0][1])
             yield people
 
 
@@ -174,29 +189,16 @@ def expected_cosines(cosines: Array, quality: Array, genuine: Array) -> Array:
     return line.clip(min=LEAST_EXPECTED)
 
 
-def _labelled_faces(recogniser: Recogniser, photos: Sequence[Source]) -> list[Found | None]:
-    return list(parallel_map(labelled_face, photos, shared=recogniser.detector()))
+def _photos_or_faces(data: Dataset) -> Sequence[Source]:
+    if not data.faces:
+        return data.originals
+    both = zip(data.originals, data.faces, strict=True)
+    # A gallery takes a face that was found wherever it takes a photo.
+    return cast(list[Source], [cut_face(photo, face) for photo, face in both if face])
 
 
-class Boxed(Protocol):
-    @property
-    def box(self) -> Box | None: ...
-
-
-Located = TypeVar("Located", bound=Boxed)
-
-
-def central_face(faces: Sequence[Located], photo: Source | Photo) -> Located:
-    """Of a photo's detections or answers, the one nearest its centre, which is whom LFW labels."""
-    if len(faces) == 1:
-        return faces[0]
-    rows, cols = photo.shape if isinstance(photo, Photo) else read_reduced(photo, 1)[1]
-    centre = complex(cols, rows) / 2
-    return min(faces, key=lambda face: abs(centre_of(face.box or (0, 0, 0, 0)) - centre))
-
-
-def labelled_face(detector: Detector, source: Source) -> Found | None:
-    """The central face cut out, or None if the photo has no face."""
-    photo = Photo(source)
-    detections = detect(photo, detector)
-    return cut_out(photo, [central_face(detections, photo)])[0] if detections else None
+def _template_bytes(recogniser: Recogniser, found: Found) -> int:
+    """All that is stored to match one photo, of which a gallery holds only a part in memory."""
+    method, faces = recogniser.method, [found.face]
+    made = method.encode(method.fit(Sample(faces, np.zeros(1, int), [])), faces)
+    return made.vectors.nbytes + (0 if made.details is None else made.details.nbytes)

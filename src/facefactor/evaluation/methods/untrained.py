@@ -16,8 +16,8 @@ from facefactor.evaluation.methods.base import (
     Count,
     Scorer,
     TemplateScorer,
-    nearest_neighbour,
 )
+from facefactor.evaluation.methods.distances import nearest_neighbour
 from facefactor.linalg.arrays import Array
 from facefactor.linalg.parallel import parallel_map
 
@@ -54,11 +54,12 @@ class ScoringFunction(Untrained):
         return scores.astype(float)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class FeatureTable(Untrained):
-    """A row for each image, in order or by path, compared by Euclidean distance."""
+    """A row for each image, in order or by path."""
 
     source: Array | Path
+    distance: str = "euclidean"
 
     def scorer(self, data: Dataset) -> Scorer:
         if not isinstance(self.source, Path):
@@ -72,7 +73,7 @@ class FeatureTable(Untrained):
                 f"expected a row of features for each of the {len(data.images)} images, got shape "
                 f"{table.shape}; a CSV table with a column 'path' may hold other images too"
             )
-        return nearest_neighbour(np.asarray(table, float).reshape(len(table), -1), data.labels)
+        return nearest_neighbour(np.asarray(table, float), data.labels, self.distance)
 
 
 class LBPH(Untrained):
