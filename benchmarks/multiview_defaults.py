@@ -11,10 +11,11 @@ from itertools import product
 import numpy as np
 import view_tasks
 from scipy.spatial.distance import cdist
-from second_paper import row, table
-from view_tasks import seen, unseen
+from second_paper import orl, row, table
+from view_tasks import halves, seen, unseen
 
 import facefactor as ff
+from facefactor.linalg.multiview import cross_validation
 
 RIDGES = 0.03, 0.3, 1, 3, 10, 30, 100, 1000
 RANKS = 2, 4, 6, 8, 12, 16, 24, 40, 64
@@ -33,6 +34,26 @@ def other_view(split, train, test):
 
 def all_views(split, train, test):
     return other_view(split, [np.hstack(train)], [None, np.hstack(test)])
+
+
+def one_photo(split, model):
+    """Enrol one sample of each new class, in turn, and probe with the others, in all the views."""
+    scores, classes = model.transform(np.hstack(split.test)), split.truth.max() + 1
+    nearest = cdist(scores, scores).reshape(len(scores), classes, -1).argmin(axis=1)
+    is_probe = ~np.tile(np.eye(nearest.shape[1], dtype=bool), (classes, 1))
+    return 100 * np.mean((nearest == split.truth[:, None])[is_probe])
+
+
+def report_one_photo(name, splits):
+    rates, ridges = [], []
+    for split in splits:
+        sizes, X = joined(split)
+        defaults = [ff.MultiviewCCA(**sizes).fit(X, y) for y in (None, split.labels)]
+        fixed = ff.MultiviewCCA(40, ridge=1, **sizes).fit(X)
+        rates.append([one_photo(split, model) for model in (*defaults, fixed)])
+        ridges += [model.ridge_ for model in defaults]
+    edges = np.isin(ridges, [min(cross_validation.RIDGES), max(cross_validation.RIDGES)])
+    row(name, *(f"{x:.1f}" for x in np.mean(rates, axis=0)), f"{edges.sum()} of {len(edges)}")
 
 
 def joined(split):
@@ -100,16 +121,29 @@ def main(first=100):
     yale, umist = view_tasks.yale(), view_tasks.umist()
     coil, digits = view_tasks.coil(), view_tasks.digits()
     faces = yale[:4, :, ::2].swapaxes(0, 1).reshape(38, 12, 32, 2, 14)
-    halves = [faces[:, :, :, side].reshape(38, 12, -1) for side in (0, 1)]
+    sides = [faces[:, :, :, side].reshape(38, 12, -1) for side in (0, 1)]
 
     def splits(divide, views, each=None, count=10):
         return [divide(views, np.random.default_rng(first + k), each) for k in range(count)]
+
+    lightings, columns = view_tasks.yale_lightings(), ("Default", "With labels", "40, ridge=1")
+    table(
+        "`MultiviewCCA`, one photo of new people, rank-1 %", "Views", *columns, "Ridge at an edge"
+    )
+    for name, views in {
+        "Yale B, top and bottom halves": halves(lightings, 2),
+        "Yale B, left and right halves": halves(lightings, 3),
+        "Yale B subsets 1 and 4": yale[[0, 3]],
+        "ORL, top and bottom halves": halves(orl().astype(float), 2),
+        "UMIST frontal and profile": umist[[2, 0]],
+    }.items():
+        report_one_photo(name, splits(unseen, views, count=4))
 
     kinds = "`MultiviewCCA`", "`MultiviewLDA`"
     table("One view to another, rank-1 % (best)", "Task", "Raw", "Pooled `LDA`", *kinds)
     report("New people, Yale B subsets 1 and 3", splits(unseen, yale[[0, 2]]), new_classes)
     report("New people, Yale B subsets 1 and 4", splits(unseen, yale[[0, 3]]), new_classes)
-    report("New people, Yale B left and right halves", splits(unseen, halves), new_classes)
+    report("New people, Yale B left and right halves", splits(unseen, sides), new_classes)
     report("New people, UMIST frontal and profile", splits(unseen, umist[[2, 0]]), new_classes)
     report("New people, UMIST frontal and half", splits(unseen, umist[[2, 1]]), new_classes)
     report("New objects, COIL-20 45° apart", splits(unseen, coil[[0, 2]]), new_classes)

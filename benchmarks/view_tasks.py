@@ -41,6 +41,17 @@ def yale():
     return np.reshape(subsets, (5, len(subsets[0]), 6, -1))
 
 
+def yale_lightings():
+    """(people, 58 lightings, rows, cols), which is as many as everyone has."""
+    folders = sorted(data("yaleb").glob("yaleB*"))
+    return np.array([pictures(sorted(folder.glob("*E[+-]??.pgm"))[:58]) for folder in folders])
+
+
+def halves(faces, axis):
+    """Faces (people, samples, rows, cols) cut in two along an axis."""
+    return [half.reshape(*faces.shape[:2], -1) for half in np.split(faces, 2, axis)]
+
+
 def umist():
     """Profile, half profile and frontal: six poses of each."""
     faces = pictures(sorted(data("umist").glob("p*/*.png"))).reshape(20, 19, -1)

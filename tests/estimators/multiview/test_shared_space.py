@@ -111,6 +111,23 @@ def test_defaults_match_new_people_nearly_as_well_as_any_setting(kind, causes):
     assert matched(kind()) > matched(kind(2, ridge=1)) + 0.15
 
 
+@pytest.mark.parametrize("labelled", [False, True])
+def test_ccas_ridge_is_chosen_to_tell_people_apart_and_not_samples(labelled):
+    """The views share a strong light, which tells samples apart best, and a faint face."""
+    rng, people = np.random.default_rng(0), np.arange(480) // 8
+    latent = np.c_[rng.normal(0, 6, (480, 12)), rng.normal(size=(60, 10))[people]]
+    X = np.einsum("nc,vcp->nvp", latent, rng.normal(size=(2, 22, 300)))
+    X += rng.normal(0, 6, X.shape)
+
+    def identified(model):
+        scores = model.fit(X[:320], people[:320] if labelled else None).transform(X[320:])
+        gallery = NearestNeighbor().fit(scores[::8], people[320::8])
+        return gallery.score(scores[1::2], people[321::2])
+
+    rates = [identified(MultiviewCCA(ridge=ridge)) for ridge in (0.1, 1, 10, 100, 1000)]
+    assert identified(MultiviewCCA()) > max(rates) - 0.05 > rates[-1] + 0.1
+
+
 def test_a_few_large_classes_get_a_ridge_that_suits_those_classes():
     digits = load_digits()
     X, y = digits.data.reshape(-1, 2, 32), digits.target

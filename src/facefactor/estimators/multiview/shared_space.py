@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from facefactor.estimators.base import SampleTransformer
-from facefactor.estimators.checks import check_amount, check_count, encode_labels
+from facefactor.estimators.checks import check_amount, check_count, check_labels, encode_labels
 from facefactor.estimators.multiview.base import MultiviewEstimator, check_ranks, flat
 from facefactor.linalg.arrays import Array, reciprocal
 from facefactor.linalg.lda import class_mean_scores, discriminants
@@ -21,7 +21,11 @@ from facefactor.linalg.multiview.cca import (
     spaces_and_covariances,
     weighted_cca,
 )
-from facefactor.linalg.multiview.cross_validation import SHARES, Learner, best_for_matching
+from facefactor.linalg.multiview.cross_validation import (
+    SHARES,
+    best_for_identifying,
+    best_for_matching,
+)
 from facefactor.linalg.pca import Eigenspace, project
 
 
@@ -53,14 +57,6 @@ class _SharedSpace(MultiviewEstimator, SampleTransformer):
         views = map(flat, self._views(X, reset=False))
         return list(map(project, views, self.means_, self.components_))
 
-    def _ridge_and_share(
-        self, spaces: list[Eigenspace], codes: Array, learn: Learner, shares: Sequence[float] = (1,)
-    ) -> tuple[float, float]:
-        """The ridge and the share of components to keep: cross-validated, if ridge is None."""
-        if self.ridge is None:
-            return best_for_matching(spaces, codes, learn, shares)
-        return check_amount("ridge", self.ridge), 1
-
     def _keep(self, spaces: Sequence[Eigenspace], components: list[Array]) -> Self:
         self.means_, self.components_ = [space.mean for space in spaces], components
         self.n_components_ = len(components[0])
@@ -78,9 +74,9 @@ class MultiviewCCA(_SharedSpace):
     n_components : a count up to the lowest rank of a view, each with the same weight. By default
         each is scaled by its squared correlation instead, and the faintest are dropped.
     view_sizes : the views' widths, if X is a table.
-    ridge : regularisation, in the units of `LDA`'s. By default it is cross-validated, for matching
-        one view to another; a number fits many times faster. With 0, any two views that have more
-        features than samples correlate perfectly.
+    ridge : regularisation, in the units of `LDA`'s. By default it is cross-validated, for finding
+        a new person's other samples; a number fits many times faster. With 0, any two views that
+        have more features than samples correlate perfectly.
 
     Attributes
     ----------
@@ -90,10 +86,11 @@ class MultiviewCCA(_SharedSpace):
     ridge_ : the ridge in use.
     """
 
-    def fit(self, X: ArrayLike, y: object = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Learn from samples that have every view.
 
-        Cross-validation holds out runs of samples, so keep each person's samples together.
+        ``y`` says whose each sample is, and serves only to choose the ridge. Without it, keep each
+        person's samples together.
         """
         table = self._joined(X, reset=True)
         spaces, covariances = spaces_and_covariances(
@@ -107,7 +104,10 @@ class MultiviewCCA(_SharedSpace):
             between = cross_covariances(known)
             return lambda ridge: self._solve(known, between, ridge)[1]
 
-        self.ridge_, _ = self._ridge_and_share(spaces, np.arange(len(table)), learn)
+        if self.ridge is None:
+            self.ridge_ = best_for_identifying(spaces, _people(y, len(table)), learn)
+        else:
+            self.ridge_ = check_amount("ridge", self.ridge)
         self.correlations_, components = self._solve(spaces, covariances, self.ridge_)
         return self._keep(spaces, components)
 
@@ -151,8 +151,11 @@ class MultiviewLDA(_SharedSpace):
         def learn(known: list[Eigenspace], codes: Array) -> Callable[[float], list[Array]]:
             return lambda ridge: _pooled_fisher(known, codes, ridge, min(count, codes.max()))[1]
 
-        shares = SHARES if self.n_components is None else (1,)
-        self.ridge_, share = self._ridge_and_share(spaces, codes, learn, shares)
+        if self.ridge is None:
+            shares = SHARES if self.n_components is None else (1,)
+            self.ridge_, share = best_for_matching(spaces, codes, learn, shares)
+        else:
+            self.ridge_, share = check_amount("ridge", self.ridge), 1
         self.separations_, components = _pooled_fisher(
             spaces, codes, self.ridge_, ceil(share * count)
         )
@@ -162,6 +165,14 @@ class MultiviewLDA(_SharedSpace):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
+
+
+def _people(y: ArrayLike | None, count: int) -> Array | None:
+    """A code for each sample's label. Any other target that a pipeline passes on is ignored."""
+    if y is None or np.asarray(y).ndim != 1:
+        return None
+    codes = np.unique_inverse(check_labels(y, count))[1]
+    return codes if codes.any() else None
 
 
 def _pooled_fisher(

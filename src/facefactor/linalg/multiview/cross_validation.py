@@ -10,7 +10,7 @@ from math import ceil
 
 import numpy as np
 
-from facefactor.linalg.arrays import Array
+from facefactor.linalg.arrays import Array, unit_length
 from facefactor.linalg.pca import Eigenspace
 from facefactor.linalg.ridge import scatter_diagonal
 
@@ -25,6 +25,8 @@ KNOWN_CLASSES_WEIGHT = 0.25
 """The least weight of folds whose classes were learnt, which flatter a small ridge."""
 DROPPING_PENALTY = 1.2
 """Folds have fewer samples, and so favour fewer directions. Dropping any must win by so much."""
+LEADING_AXES = 20
+"""So many principal axes of each view show whether adjacent samples are alike."""
 
 Learner = Callable[[list[Eigenspace], Array], Callable[[float], list[Array]]]
 """From views and class codes, to a function from a ridge to each view's directions (k, p)."""
@@ -38,21 +40,38 @@ def best_for_matching(
     Each held-out sample looks for its class among all the samples. The first setting wins a tie.
     """
     losses = dict.fromkeys(product(RIDGES, shares), 0.0)
-    for weight, train, probes in _folds(codes):
-        known = [Eigenspace.of(space.scores[train]) for space in spaces]
-        classes, known_codes = np.unique(codes[train], return_inverse=True)
-        if len(classes) < 2 or not all(space.rank for space in known):
-            continue
-        directions_at = learn(known, known_codes)
-        gallery = np.r_[probes, _at_most(4 * PROBES, train)]
-        centred = [s.scores[gallery] - k.mean for s, k in zip(spaces, known, strict=True)]
+    for weight, probes, gallery, ridge, scores in _held_out(spaces, codes, learn):
         same = codes[probes, None] == codes[gallery]
-        for ridge in RIDGES:
-            scores = [x @ rows.T for x, rows in zip(centred, directions_at(ridge), strict=True)]
-            for share, (first, second) in product(shares, pairwise([*scores, scores[0]])):
-                count = ceil(share * first.shape[1])
-                loss = _log_rank(first[: len(probes), :count], second[:, :count], same)
-                losses[ridge, share] += loss * weight * (DROPPING_PENALTY if share < 1 else 1)
+        for share, (first, second) in product(shares, pairwise([*scores, scores[0]])):
+            count = ceil(share * first.shape[1])
+            loss = _log_rank(first[: len(probes), :count], second[:, :count], same, ~same)
+            losses[ridge, share] += loss * weight * (DROPPING_PENALTY if share < 1 else 1)
+    return min(losses, key=losses.__getitem__)
+
+
+def best_for_identifying(
+    spaces: Sequence[Eigenspace], codes: Array | None, learn: Learner
+) -> float:
+    """The ridge with which a held-out sample best finds the other samples of its person.
+
+    It looks for them from one view in the next, and with all the views side by side. Finding
+    itself would reward all that its views share, such as the lighting, so that counts only if
+    nobody has two samples. Without ``codes``, adjacent samples stand for one person's, if they
+    are more alike than chance.
+    """
+    n = len(spaces[0].table)
+    by_order = codes is None and _adjacent_are_alike(spaces)
+    codes = np.arange(n) if codes is None else codes
+    losses = dict.fromkeys(RIDGES, 0.0)
+    for weight, probes, gallery, ridge, scores in _held_out(spaces, codes, learn):
+        apart = np.abs(probes[:, None] - gallery)
+        same = apart <= 1 if by_order else codes[probes, None] == codes[gallery]
+        genuine, count = same, len(probes)
+        if by_order or codes.max() < n - 1:
+            genuine, joined = same & (apart > 0), np.hstack(scores)
+            losses[ridge] += weight * _log_rank(joined[:count], joined, genuine, ~same)
+        for first, second in pairwise([*scores, scores[0]]):
+            losses[ridge] += weight * _log_rank(first[:count], second, genuine, ~same) / len(scores)
     return min(losses, key=losses.__getitem__)
 
 
@@ -83,6 +102,33 @@ def leave_one_out_ridge(spaces: Sequence[Eigenspace], codes: Array) -> float:
     return max(ridge for ridge, loss in tried.items() if loss.mean() <= bound)
 
 
+def _held_out(
+    spaces: Sequence[Eigenspace], codes: Array, learn: Learner
+) -> Iterator[tuple[float, Array, Array, float, list[Array]]]:
+    """For each fold and ridge: its weight, probes, gallery, ridge and each view's gallery scores.
+
+    The gallery starts with the probes, which were not learnt from.
+    """
+    for weight, train, probes in _folds(codes):
+        known = [Eigenspace.of(space.scores[train]) for space in spaces]
+        classes, known_codes = np.unique(codes[train], return_inverse=True)
+        if len(classes) < 2 or not all(space.rank for space in known):
+            continue
+        directions_at = learn(known, known_codes)
+        gallery = np.r_[probes, _at_most(4 * PROBES, train)]
+        centred = [s.scores[gallery] - k.mean for s, k in zip(spaces, known, strict=True)]
+        for ridge in RIDGES:
+            scores = [x @ rows.T for x, rows in zip(centred, directions_at(ridge), strict=True)]
+            yield weight, probes, gallery, ridge, scores
+
+
+def _adjacent_are_alike(spaces: Sequence[Eigenspace]) -> bool:
+    """Whether samples correlate with the next by three standard errors, on the leading axes."""
+    axes = [unit_length(space.scores[:, :LEADING_AXES].T) for space in spaces]
+    correlations = [np.vecdot(own[:, 1:], own[:, :-1]).mean() * np.sqrt(own.size) for own in axes]
+    return bool(np.mean(correlations) > 3)
+
+
 def _folds(codes: Array) -> Iterator[tuple[float, Array, Array]]:
     """Each fold's weight, training samples and probes.
 
@@ -103,12 +149,13 @@ def _folds(codes: Array) -> Iterator[tuple[float, Array, Array]]:
             yield weight, np.flatnonzero(folds != fold), held_out
 
 
-def _log_rank(probes: Array, gallery: Array, same: Array) -> float:
+def _log_rank(probes: Array, gallery: Array, genuine: Array, impostor: Array) -> float:
     """The mean log of one plus the impostors that are nearer to a probe than a true match is."""
     order = np.argsort(np.vecdot(gallery, gallery) - 2 * probes @ gallery.T, axis=1)
-    genuine = np.take_along_axis(same, order, axis=1)
-    return float(np.log1p(np.cumsum(~genuine, axis=1)[genuine]).mean())
+    genuine, impostor = (np.take_along_axis(mask, order, axis=1) for mask in (genuine, impostor))
+    return float(np.log1p(np.cumsum(impostor, axis=1)[genuine]).mean()) if genuine.any() else 0.0
 
 
 def _at_most(count: int, indices: Array) -> Array:
-    return indices[:: ceil(len(indices) / count)]
+    """About so many, evenly spread in twos, since adjacent samples are often one person's."""
+    return indices[np.arange(len(indices)) // 2 % ceil(len(indices) / count) == 0]
