@@ -1,5 +1,8 @@
 """Measure the methods and claims of Anichebe et al. (2023). Prints Markdown; takes a minute or two.
 
+The paper is "Robust Principal Component Analysis: The prospects in Multi-View Learning for Facial
+Images"; docs/maths.md has its authors.
+
 FACEFACTOR_DATA=... python benchmarks/second_paper.py
 """
 

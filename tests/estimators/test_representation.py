@@ -76,12 +76,14 @@ def test_crc_divides_each_residual_by_its_classes_weights():
     weights = Ridge(0.1, fit_intercept=False).fit(ATOMS.T, probes.T).coef_
     lengths = np.linalg.norm(weights.reshape(5, 20, 3), axis=2)
     expected = residuals(probes, ATOMS, CLASSES, weights) / lengths
-    assert_allclose(-CRC(0.1).fit(ATOMS, CLASSES).decision_function(probes), expected)
+    model = CRC(0.1).fit(ATOMS, CLASSES)
+    assert_allclose(model.residuals(probes), expected)
+    assert_allclose(model.decision_function(probes), 1 / expected)
 
 
 def test_with_one_photo_each_and_no_generic_set_esrc_is_src():
     images, people = make_faces(5, 2, shape=(14, 12))
-    src, esrc = (kind(0.01).fit(images[::2], people[::2]) for kind in (SRC, ESRC))
+    src, esrc = (kind().fit(images[::2], people[::2]) for kind in (SRC, ESRC))
     assert_allclose(esrc.decision_function(images), src.decision_function(images))
 
 

@@ -42,7 +42,7 @@ def test_the_training_people_choose_m_whatever_the_probes_prefer():
 
 
 def test_a_count_that_half_of_the_training_people_cannot_give_may_still_be_chosen():
-    counts = {"lda": [1, 7], "pca": [1, 31]}
+    counts = {"lda": [1, 7, 8], "pca": [1, 31]}
     found = evaluate(OTHERS, ["lda", "pca", "lbph"], components=counts, choose_m=True, train=TRAIN)
     assert [result.components for result in found.results] == [7, 31, None]
 

@@ -1,7 +1,4 @@
-"""Classifiers that write a probe as a weighted sum of all the enrolled samples.
-
-Each default penalty did best in ``benchmarks/baselines.py fit``.
-"""
+"""Classifiers that write a probe as a weighted sum of all the enrolled samples."""
 
 from functools import partial
 from typing import Self
@@ -18,6 +15,13 @@ from facefactor.estimators.checks import check_amount, encode_labels
 from facefactor.linalg.arrays import Array, unit_length
 from facefactor.linalg.representation import class_residuals, variations
 
+ALPHA = 0.003
+"""The lasso's penalty: ESRC's best in ``benchmarks/baselines.py fit``, and a point short of SRC's.
+They share it, so that only the variations set them apart.
+"""
+RIDGE = 0.01
+"""CRC's penalty, the best in the same trial."""
+
 
 class _Representation(ClassifierMixin, SampleEstimator):
     """Every sample is scaled to unit length, and the class with the least residual wins."""
@@ -29,11 +33,11 @@ class _Representation(ClassifierMixin, SampleEstimator):
         return self._residuals(self._unit(X, reset=False))
 
     def decision_function(self, X: ArrayLike) -> Array:
-        """(n, classes): minus each class's residual.
+        """(n, classes): minus each class's residual, or for `CRC` one over it.
 
         With two classes, scikit-learn expects (n,): the second class's score minus the first's.
         """
-        scores = -self.residuals(X)
+        scores = self._scores(self.residuals(X))
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict(self, X: ArrayLike) -> Array:
@@ -53,6 +57,9 @@ class _Representation(ClassifierMixin, SampleEstimator):
 
     def _residuals(self, probes: Array) -> Array:
         raise NotImplementedError
+
+    def _scores(self, residuals: Array) -> Array:
+        return -residuals
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -75,7 +82,7 @@ class SRC(_Representation):
     dictionary_ : (samples, features), the enrolled samples at unit length.
     """
 
-    def __init__(self, alpha: float = 0.001) -> None:
+    def __init__(self, alpha: float = ALPHA) -> None:
         self.alpha = alpha
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -109,7 +116,7 @@ class ESRC(_Representation):
 
     def __init__(
         self,
-        alpha: float = 0.003,
+        alpha: float = ALPHA,
         *,
         generic: ArrayLike | None = None,
         generic_labels: ArrayLike | None = None,
@@ -146,7 +153,7 @@ class CRC(_Representation):
     The residual of class c is ‖y − x_c·A_c‖ / ‖x_c‖. ``dictionary_`` is as in `SRC`.
     """
 
-    def __init__(self, alpha: float = 0.01) -> None:
+    def __init__(self, alpha: float = RIDGE) -> None:
         self.alpha = alpha
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -161,6 +168,10 @@ class CRC(_Representation):
         shares = np.sqrt([np.bincount(self._codes, row**2) for row in weights])
         residuals = class_residuals(probes, self.dictionary_, self._codes, weights)
         return np.asarray(residuals / shares.clip(min=1e-12))
+
+    def _scores(self, residuals: Array) -> Array:
+        # A class with almost no weight has a huge residual, which would swamp any normalisation.
+        return np.asarray(1 / residuals.clip(min=1e-12))
 
 
 def _lasso(probes: Array, atoms: Array, gram: Array, alpha: float) -> Array:

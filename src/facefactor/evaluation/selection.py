@@ -39,15 +39,18 @@ def choose_counts(
     held_out = [half for seed in range(SPLITS) for half in split_people(several, 0.5, seed)]
     splits = [(half, train.take(~np.isin(train.labels, half.labels))) for half in held_out]
     return [
-        _chosen(sweep, splits, photos) if len(sweep.counts) > 1 else sweep
+        _chosen(sweep, train, splits, photos) if len(sweep.counts) > 1 else sweep
         for sweep in progress(sweeps, "Choosing m", len(sweeps))
     ]
 
 
-def _chosen(sweep: Sweep, splits: Sequence[tuple[Dataset, Dataset]], photos: int) -> Sweep:
+def _chosen(
+    sweep: Sweep, train: Dataset, splits: Sequence[tuple[Dataset, Dataset]], photos: int
+) -> Sweep:
+    possible = [m for m in sweep.counts if m and m <= sweep.method.most_components(train)]
     # Half of the people give fewer components. All that they give stands for the largest count.
     most = min(sweep.method.most_components(fitted_on) for _, fitted_on in splits)
-    stands_for = {min(m, most): m for m in sweep.counts if m}
+    stands_for = {min(m, most): m for m in possible or sweep.counts if m}
     inner, rates = replace(sweep, counts=list(stands_for)), dict.fromkeys(stands_for, 0.0)
     for half, fitted_on in splits:
         enrolled = min(photos, np.unique_counts(half.labels)[1].max() - 1)

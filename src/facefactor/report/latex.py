@@ -12,7 +12,7 @@ from facefactor.evaluation.verification import Verification
 from facefactor.report.tables import HINDSIGHT, Table, describe, result_tables
 from facefactor.text import printable
 
-MAX_WIDTH = 104
+MAX_WIDTH = 96
 """In characters, with one between columns: what fits across both columns of an article."""
 MAX_ROWS = 36
 """So many rows and a long caption fit on a page."""
@@ -89,7 +89,7 @@ def _float(table: Table, caption: str, label: str) -> str:
         r"\begin{table*}",
         r"\centering\footnotesize",
         # The usual columns then fit a one-column article too, and the caption clears the top rule.
-        r"\setlength{\tabcolsep}{2.5pt}",
+        r"\setlength{\tabcolsep}{3pt}",
         r"\setlength{\belowcaptionskip}{6pt}",
         rf"\caption{{{_text(caption)}}}",
         rf"\label{{{label}}}",

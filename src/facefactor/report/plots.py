@@ -18,6 +18,7 @@ from facefactor.report.tables import HINDSIGHT, marked, rate_title
 from facefactor.text import printable
 
 MAX_LEGEND = 10
+COLOURS = *(f"C{i}" for i in range(10)), "black", "gold", "navy"
 DASHES = "-", "--", "-.", ":"
 MARKERS = "os^DvPX"
 """With the dashes, these tell curves apart in grey print too."""
@@ -156,8 +157,9 @@ def shorten(text: object, width: int) -> str:
 
 
 def _style(i: int) -> dict[str, Any]:
+    colour = COLOURS[i % len(COLOURS)]
     dashes, marker = DASHES[i % len(DASHES)], MARKERS[i % len(MARKERS)]
-    return {"color": f"C{i}", "linestyle": dashes, "marker": marker, "markersize": 4}
+    return {"color": colour, "linestyle": dashes, "marker": marker, "markersize": 4}
 
 
 def _percent(rate: float, position: float) -> str:
