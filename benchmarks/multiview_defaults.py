@@ -6,6 +6,7 @@ The defaults were designed on seeds 0 to 7, so the splits here start from 100. T
 """
 
 import sys
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -49,6 +50,7 @@ def report_one_photo(name, splits):
     for split in splits:
         sizes, X = joined(split)
         defaults = [ff.MultiviewCCA(**sizes).fit(X, y) for y in (None, split.labels)]
+        defaults.append(ff.MultiviewCCA(task="all-views", **sizes).fit(X))
         fixed = ff.MultiviewCCA(40, ridge=1, **sizes).fit(X)
         rates.append([one_photo(split, model) for model in (*defaults, fixed)])
         ridges += [model.ridge_ for model in defaults]
@@ -60,7 +62,7 @@ def joined(split):
     return {"view_sizes": [view.shape[1] for view in split.train]}, np.hstack(split.train)
 
 
-def shared_space(kind, split, protocol):
+def shared_space(kind, split, protocol, ridges=RIDGES):
     """The default's rank-1, and that of every ridge and rank."""
     sizes, X = joined(split)
 
@@ -71,7 +73,7 @@ def shared_space(kind, split, protocol):
     labels = split.labels if kind is ff.MultiviewLDA else None
     default, grid = protocol(split, *scores(kind(**sizes).fit(X, labels))), []
     rank = min(64, *(ff.PCA().fit(view).n_components_ for view in split.train))
-    for ridge in RIDGES:
+    for ridge in ridges:
         model = kind(rank if labels is None else None, ridge=ridge, **sizes)
         sides = scores(model.fit(X, labels))
         grid += [protocol(split, *([x[:, :k] for x in side] for side in sides)) for k in RANKS]
@@ -112,8 +114,11 @@ def cell(results):
 def report(name, splits, protocol):
     baselines = zip(*(plain(split, protocol) for split in splits), strict=True)
     cells = ["–" if "–" in rates else f"{np.mean(rates):.1f}" for rates in baselines]
-    for kind in ff.MultiviewCCA, ff.MultiviewLDA:
+    task = "all-views" if protocol is all_views else "cross-view"
+    for kind in partial(ff.MultiviewCCA, task=task), ff.MultiviewLDA:
         cells.append(cell(shared_space(kind, split, protocol) for split in splits))
+    untold = [shared_space(ff.MultiviewCCA, split, protocol, ridges=())[0] for split in splits]
+    cells.insert(2, f"{np.mean(untold):.1f}")
     row(name, *cells, *([cell(map(proximal, splits))] if protocol is all_views else []))
 
 
@@ -126,7 +131,10 @@ def main(first=100):
     def splits(divide, views, each=None, count=10):
         return [divide(views, np.random.default_rng(first + k), each) for k in range(count)]
 
-    lightings, columns = view_tasks.yale_lightings(), ("Default", "With labels", "40, ridge=1")
+    lightings, columns = (
+        view_tasks.yale_lightings(),
+        ("Default", "With labels", "`all-views`", "40, ridge=1"),
+    )
     table(
         "`MultiviewCCA`, one photo of new people, rank-1 %", "Views", *columns, "Ridge at an edge"
     )
@@ -139,7 +147,7 @@ def main(first=100):
     }.items():
         report_one_photo(name, splits(unseen, views, count=4))
 
-    kinds = "`MultiviewCCA`", "`MultiviewLDA`"
+    kinds = "`MultiviewCCA`", "With its `task`", "`MultiviewLDA`"
     table("One view to another, rank-1 % (best)", "Task", "Raw", "Pooled `LDA`", *kinds)
     report("New people, Yale B subsets 1 and 3", splits(unseen, yale[[0, 2]]), new_classes)
     report("New people, Yale B subsets 1 and 4", splits(unseen, yale[[0, 3]]), new_classes)

@@ -8,6 +8,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import cross_val_score
 
 from facefactor import PCA, MultiviewCCA, MultiviewLDA, NearestNeighbor, ViewTranslator
+from facefactor.datasets import load_images
 
 
 def related(n, widths, noise=1.0):
@@ -126,6 +127,20 @@ def test_ccas_ridge_is_chosen_to_tell_people_apart_and_not_samples(labelled):
 
     rates = [identified(MultiviewCCA(ridge=ridge)) for ridge in (0.1, 1, 10, 100, 1000)]
     assert identified(MultiviewCCA()) > max(rates) - 0.05 > rates[-1] + 0.1
+
+
+def test_each_task_gets_the_ridge_that_suits_it(data):
+    faces = load_images(data / "yaleb", shape=(32, 28))
+    people = [faces.images[faces.labels == name][:58:2] for name in np.unique(faces.labels)[:19]]
+    X = np.stack(np.split(np.concatenate(people), 2, axis=1), axis=1).astype(float)
+    ridges = [MultiviewCCA(task=task).fit(X).ridge_ for task in ("all-views", "both", "cross-view")]
+    assert ridges[0] <= ridges[1] <= ridges[2]
+    assert ridges[0] < ridges[2]
+
+
+def test_an_unknown_task_is_refused():
+    with pytest.raises(ValueError, match="a task in"):
+        MultiviewCCA(task="any").fit(np.stack(related(20, [4, 4]), axis=1))
 
 
 def test_a_few_large_classes_get_a_ridge_that_suits_those_classes():

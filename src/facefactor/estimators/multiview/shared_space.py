@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from math import ceil
-from typing import Self
+from typing import Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,6 +23,7 @@ from facefactor.linalg.multiview.cca import (
 )
 from facefactor.linalg.multiview.cross_validation import (
     SHARES,
+    Task,
     best_for_identifying,
     best_for_matching,
 )
@@ -77,6 +78,8 @@ class MultiviewCCA(_SharedSpace):
     ridge : regularisation, in the units of `LDA`'s. By default it is cross-validated, for finding
         a new person's other samples; a number fits many times faster. With 0, any two views that
         have more features than samples correlate perfectly.
+    task : what the ridge is chosen for: "cross-view" to match the `transform_view` of one view to
+        that of another, "all-views" to match the whole `transform`, or "both".
 
     Attributes
     ----------
@@ -86,12 +89,25 @@ class MultiviewCCA(_SharedSpace):
     ridge_ : the ridge in use.
     """
 
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        view_sizes: Sequence[int] | None = None,
+        ridge: float | None = None,
+        task: Task = "both",
+    ) -> None:
+        super().__init__(n_components, view_sizes=view_sizes, ridge=ridge)
+        self.task = task
+
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Learn from samples that have every view.
 
         ``y`` says whose each sample is, and serves only to choose the ridge. Without it, keep each
         person's samples together.
         """
+        if self.task not in get_args(Task):
+            raise ValueError(f"Expected a task in {get_args(Task)}, got {self.task!r}.")
         table = self._joined(X, reset=True)
         spaces, covariances = spaces_and_covariances(
             table, self.view_sizes_, regularised=self.ridge != 0
@@ -105,7 +121,7 @@ class MultiviewCCA(_SharedSpace):
             return lambda ridge: self._solve(known, between, ridge)[1]
 
         if self.ridge is None:
-            self.ridge_ = best_for_identifying(spaces, _people(y, len(table)), learn)
+            self.ridge_ = best_for_identifying(spaces, _people(y, len(table)), learn, self.task)
         else:
             self.ridge_ = check_amount("ridge", self.ridge)
         self.correlations_, components = self._solve(spaces, covariances, self.ridge_)
@@ -134,8 +150,9 @@ class MultiviewLDA(_SharedSpace):
     Fisher's criterion on the scores of all views pooled: a class gathers in one place, whichever
     view it is seen in. Each view is centred on its own mean. One sample per class is enough.
 
-    Parameters are as in `MultiviewCCA`, but ``n_components`` is at most one less than the classes.
-    By default it is cross-validated with the ridge, or takes that limit if a ridge is given.
+    Parameters are as in `MultiviewCCA`, but it has no ``task``, and ``n_components`` is at most one
+    less than the classes. By default that is cross-validated with the ridge, or takes its limit if
+    a ridge is given.
     ``separations_`` holds each component's ratio of between-class to within-class scatter.
     """
 

@@ -7,6 +7,7 @@ here were set on other splits of its data.
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise, product
 from math import ceil
+from typing import Literal
 
 import numpy as np
 
@@ -28,6 +29,8 @@ DROPPING_PENALTY = 1.2
 LEADING_AXES = 20
 """So many principal axes of each view show whether adjacent samples are alike."""
 
+Task = Literal["cross-view", "all-views", "both"]
+"""Whether one view will be matched to another, or all the views side by side."""
 Learner = Callable[[list[Eigenspace], Array], Callable[[float], list[Array]]]
 """From views and class codes, to a function from a ridge to each view's directions (k, p)."""
 
@@ -50,28 +53,29 @@ def best_for_matching(
 
 
 def best_for_identifying(
-    spaces: Sequence[Eigenspace], codes: Array | None, learn: Learner
+    spaces: Sequence[Eigenspace], codes: Array | None, learn: Learner, task: Task
 ) -> float:
     """The ridge with which a held-out sample best finds the other samples of its person.
 
-    It looks for them from one view in the next, and with all the views side by side. Finding
-    itself would reward all that its views share, such as the lighting, so that counts only if
-    nobody has two samples. Without ``codes``, adjacent samples stand for one person's, if they
-    are more alike than chance.
+    Finding itself would reward all that its views share, such as the lighting. So that counts only
+    if nobody has two samples, and then from one view to the next. Without ``codes``, adjacent
+    samples stand for one person's, if they are more alike than chance.
     """
     n = len(spaces[0].table)
     by_order = codes is None and _adjacent_are_alike(spaces)
     codes = np.arange(n) if codes is None else codes
-    losses = dict.fromkeys(RIDGES, 0.0)
+    has_others, losses = by_order or codes.max() < n - 1, dict.fromkeys(RIDGES, 0.0)
     for weight, probes, gallery, ridge, scores in _held_out(spaces, codes, learn):
         apart = np.abs(probes[:, None] - gallery)
         same = apart <= 1 if by_order else codes[probes, None] == codes[gallery]
-        genuine, count = same, len(probes)
-        if by_order or codes.max() < n - 1:
-            genuine, joined = same & (apart > 0), np.hstack(scores)
+        genuine, count = same & (apart > 0) if has_others else same, len(probes)
+        if has_others and task != "cross-view":
+            joined = np.hstack(scores)
             losses[ridge] += weight * _log_rank(joined[:count], joined, genuine, ~same)
-        for first, second in pairwise([*scores, scores[0]]):
-            losses[ridge] += weight * _log_rank(first[:count], second, genuine, ~same) / len(scores)
+        if not has_others or task != "all-views":
+            pairs = pairwise([*scores, scores[0]])
+            across = [_log_rank(first[:count], second, genuine, ~same) for first, second in pairs]
+            losses[ridge] += weight * sum(across) / len(across)
     return min(losses, key=losses.__getitem__)
 
 
