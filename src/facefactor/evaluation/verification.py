@@ -155,9 +155,8 @@ def evaluate_pairs(
     for sweep in progress(sweeps, "Evaluating", len(sweeps)):
         results += _run(sweep, pairs, train, notes)
     finders = {result.method for result in results if result.found_faces}
-    notes += crop_notes(pairs.data, train, sweeps, finders) + method_notes(
-        sweeps, train is not None
-    )
+    notes += crop_notes(pairs.data, train, sweeps, finders)
+    notes += method_notes(sweeps, generic=train is not None)
     setups = {sweep.title: sweep.setup for sweep in sweeps}
     return Verification(pairs, results, notes, train, conditions, setups)
 

@@ -258,10 +258,9 @@ def _paper_tests(evaluation: Evaluation) -> Table:
         )
     for b in map(evaluation.best, ("2dpca-unit", "2dpca")):
         for a in map(evaluation.best, METHODS[1:]):
-            tests = [
-                a.p_value(b),
-                *([paired_t_test(a.fold_rates, b.fold_rates)] if has_folds else []),
-            ]
+            tests = [a.p_value(b)]
+            if has_folds:
+                tests.append(paired_t_test(a.fold_rates, b.fold_rates))
             gap = f"{100 * (a.rank1 - b.rank1):+.2f}"
             rows.append([marked(evaluation, a), marked(evaluation, b), gap, *map(_p, tests)])
     return Table("2DFA against 2DPCA", header, rows, caption, text_columns=2)

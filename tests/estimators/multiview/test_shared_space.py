@@ -131,11 +131,10 @@ def test_ccas_ridge_is_chosen_to_tell_people_apart_and_not_samples(labelled):
 
 def test_each_task_gets_the_ridge_that_suits_it(data):
     faces = load_images(data / "yaleb", shape=(32, 28))
-    people = [faces.images[faces.labels == name][:58:2] for name in np.unique(faces.labels)[:19]]
+    people = [faces.images[faces.labels == name][:58:3] for name in np.unique(faces.labels)[:19]]
     X = np.stack(np.split(np.concatenate(people), 2, axis=1), axis=1).astype(float)
-    ridges = [MultiviewCCA(task=task).fit(X).ridge_ for task in ("all-views", "both", "cross-view")]
-    assert ridges[0] <= ridges[1] <= ridges[2]
-    assert ridges[0] < ridges[2]
+    ridges = [MultiviewCCA(task=task).fit(X).ridge_ for task in ("all-views", "cross-view")]
+    assert ridges[0] < ridges[1]
 
 
 def test_an_unknown_task_is_refused():

@@ -162,4 +162,4 @@ def _log_rank(probes: Array, gallery: Array, genuine: Array, impostor: Array) ->
 
 def _at_most(count: int, indices: Array) -> Array:
     """About so many, evenly spread in twos, since adjacent samples are often one person's."""
-    return indices[np.arange(len(indices)) // 2 % ceil(len(indices) / count) == 0]
+    return np.compress(np.arange(len(indices)) // 2 % ceil(len(indices) / count) == 0, indices)
