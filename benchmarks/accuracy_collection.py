@@ -1,4 +1,4 @@
-"""How well `group` and `find` do on LFW, and the sweeps behind `STRANGERS` and `TRUST`.
+"""How well `group` and `find` do on LFW, and the sweep behind `FALSE_LINKS`.
 
 python benchmarks/accuracy_collection.py [FOLDER] [--fit]
 
@@ -17,7 +17,7 @@ from harness import data
 from PIL import Image, ImageDraw, ImageFilter
 
 from facefactor import Gallery
-from facefactor.matching import grouping, retrieval
+from facefactor.matching import grouping
 
 DAMAGED = 300
 """So many photos are mixed in for each kind of damage."""
@@ -133,15 +133,14 @@ def main(work, fit):
     halves = {"fitted": set(names[::2])} | (
         {} if fit else {"held out": set(names[1::2]), "all": ()}
     )
-    for strangers in (0.02, 0.03, 0.05, 0.07, 0.1) if fit else [grouping.STRANGERS]:
-        grouping.STRANGERS = strangers
+    for strangers in (0.02, 0.03, 0.05, 0.07, 0.1) if fit else [grouping.FALSE_LINKS]:
+        grouping.FALSE_LINKS, grouping.VERSION = strangers, strangers if fit else grouping.VERSION
         print(f"BCubed precision / recall at {strangers} strangers")
         print("  lfw-open:", grouping_scores(plain, [lfw], halves))
         print("  with damaged faces:", grouping_scores(mixed, [lfw, damaged], halves))
-    if fit:
-        for retrieval.TRUST in 0.01, 0.003, 0.001:
-            print(f"find at {retrieval.TRUST}:", finding_scores(plain, lfw, halves["fitted"]))
-    else:
+        if fit:
+            print("  find:", finding_scores(plain, lfw, halves["fitted"]))
+    if not fit:
         both = scanned(work / "both.db", many, start=plain)
         print("  with lfw158:", grouping_scores(both, [lfw, many], {"all": ()}))
         print("find, lfw-open:", finding_scores(plain, lfw))

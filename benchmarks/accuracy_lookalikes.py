@@ -54,7 +54,7 @@ def relatives(work):
     strangers = sorted(data("lfw-strangers").glob("*.jpg"))[:60]
     for title, is_there in ("both in the collection", True), ("only the relatives there", False):
         own, theirs = [], []
-        for family, name in ((family, name) for family in FAMILIES for name in family):
+        for family, name in ((kin, one) for kin in FAMILIES for one in kin):
             others = [photo for one in family if one != name for photo in photos_of(one)]
             present = photos_of(name) if is_there else []
             file = scanned(work / f"{name} {title}.db", *present, *others, *strangers)
@@ -92,7 +92,7 @@ def children(work):
     mixed = sum(len({face.path for face in group}) > 1 for group in groups)
     print(f"Family photos: of what find lists, {share(wrong)} is of another family")
     print(f"  groups that mix families: {mixed}")
-    print("  named by identify:", strangers_named([faces_in(photo) for photo in photos]))
+    print("  named by identify:", strangers_named(list(filter(None, map(faces_in, photos)))))
 
 
 def east_asian(work):

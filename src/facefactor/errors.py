@@ -1,5 +1,10 @@
 """What can go wrong with a user's input. Each message is one line that names the cause."""
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from facefactor.gallery.removal import Removal
+
 
 class FaceFactorError(Exception):
     """The base of every error below."""
@@ -31,3 +36,13 @@ class WeightsError(GalleryError):
 
 class NotEnrolledError(GalleryError, LookupError):
     """Nobody in the gallery has that name."""
+
+
+class PartlyRemovedError(NotEnrolledError):
+    """Some of what was to be removed is not there. ``removal`` says what became of the rest."""
+
+    removal: "Removal"
+
+
+class DifferentPersonError(ImageError):
+    """A good photo is clearly not of the person who is enrolled under that name."""

@@ -1,9 +1,10 @@
 """Keep users' text from being taken for commands by a terminal or a spreadsheet."""
 
 import csv
+import re
 from collections.abc import Iterable
 from typing import TextIO
-from unicodedata import category
+from unicodedata import category, normalize
 
 UNSAFE = "Cc", "Cs", "Zl", "Zp"
 """Unicode's control characters, lone surrogates, and line and paragraph separators."""
@@ -15,6 +16,20 @@ def printable(text: object) -> str:
     if whole.isprintable():
         return whole
     return "".join(ascii(c)[1:-1] if category(c) in UNSAFE else c for c in whole)
+
+
+def folded(name: str) -> str:
+    """A name without capitals, accents, invisible marks or odd spaces, for finding near misses."""
+    letters = normalize("NFKD", name.casefold())
+    if not letters.isascii():
+        letters = "".join(c for c in letters if category(c) not in ("Mn", "Cf"))
+    return " ".join(letters.replace("_", " ").split())
+
+
+def quoted(word: object) -> str:
+    """A path or name as it could be typed in a command."""
+    text = printable(word)
+    return text if re.fullmatch(r"[\w./:\\@+-]+", text) else f'"{text}"'
 
 
 def counted(count: int, one: str, many: str | None = None) -> str:

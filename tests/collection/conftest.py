@@ -13,49 +13,73 @@ import pytest
 from PIL import Image
 
 from facefactor import Face, Gallery
-from facefactor.gallery.collection import embeddings
-from facefactor.gallery.recogniser import Recogniser
-from facefactor.images.detection import Found
-from facefactor.images.reading import read_image
+from facefactor.gallery import recogniser
+from facefactor.images import detection
+from facefactor.images.detection import Detection
 from facefactor.linalg.arrays import unit_length
-from facefactor.matching.method import Templates
+from facefactor.matching.deep import matcher, method
 
 SIDE = 64
 
 
 @dataclass
-class Blocks:
+class Network:
+    """It stands for the weights, and counts the faces that it is shown."""
+
     key: str = "blocks 1"
     embedded: int = 0
-    sample_size, fitted, embeddings = 0, False, ()
+    quality: float = 0.9
+    folder = None
 
-    def embed(self, faces):
-        self.embedded += len(faces)
-        vectors = np.array([face.grey((16, 8)).ravel() - 128.0 for face in faces], np.float32)
-        vectors = np.roll(vectors.reshape(-1, 128), crc32(self.key.encode()) % 128, axis=1)
-        return unit_length(vectors), np.full(len(faces), 0.9, np.float32)
-
-    embed_thoroughly = embed
-
-    def fit(self, sample):
-        return {"background": self.encode({}, sample.background).vectors}
-
-    def encode(self, model, faces):
-        return Templates(np.column_stack(self.embed(faces)))
+    __hash__ = object.__hash__
 
 
-class Tiles(Recogniser):
-    def faces(self, photo, min_face=None, boxes=None):
-        pixels = read_image(photo)
-        tiles = {x: pixels[:, x : x + SIDE] for x in range(0, pixels.shape[1], SIDE)}
+@dataclass
+class Blocks:
+    """It stands for `Looks`."""
+
+    network: Network
+    face: Face
+
+    def one(self):
+        self.network.embedded += 1
+        vector = np.roll(self.face.grey((16, 8)).ravel() - 128.0, crc32(self.network.key.encode()))
+        return np.append(unit_length(vector), self.network.quality).astype(np.float32)
+
+    three = template = one
+
+    def is_misaligned(self):
+        return False
+
+
+@dataclass
+class Tiles:
+    """It stands for the detector."""
+
+    min_face: int | None
+
+    def detect(self, photo):
+        pixels, _ = photo.read(10_000)
+        side = len(pixels)
         return [
-            Found((x, 0, SIDE, SIDE), Face.whole(tile))
-            for x, tile in tiles.items()
-            if tile.std() > 5 and (min_face or 0) <= SIDE
+            Detection((x, 0, side, side), None)
+            for x in range(0, pixels.shape[1] - side + 1, side)
+            if pixels[:, x : x + side].std() > 5 and (self.min_face or 0) <= side
         ]
 
-    def main_face(self, photo, box=None):
-        return self.faces(photo)[0]
+    def detect_near(self, photo, box):
+        return Detection(box, None)
+
+    def detect_small(self, photo, widest):
+        return []
+
+    def is_sure(self, photo, detection):
+        return True
+
+
+def tile_of(pixels, scale, detection, shape):
+    x, _, side, _ = detection.box
+    return Face.whole(pixels[:, x : x + side])
 
 
 class Studio:
@@ -81,9 +105,14 @@ class Studio:
 
 @pytest.fixture
 def network(monkeypatch):
-    method = Blocks()
-    monkeypatch.setattr(embeddings, "choose", lambda *_: Tiles("deep", method, False))
-    return method
+    network, nothing = Network(), np.zeros(128, np.float32)
+    monkeypatch.setattr(recogniser, "find_weights", lambda *_, **__: network)
+    monkeypatch.setattr(recogniser, "YuNet", lambda weights, min_face, video: Tiles(min_face))
+    monkeypatch.setattr(detection.faces, "_crop", tile_of)
+    monkeypatch.setattr(method, "_directions", lambda _: {"centre": nothing, "drawing": nothing})
+    for module in method, matcher:
+        monkeypatch.setattr(module, "Looks", Blocks)
+    return network
 
 
 @pytest.fixture
@@ -106,7 +135,7 @@ def gallery(network, studio):
     }
     for name, people in shots.items():
         studio.shoot(f"photos/{name}.png", *people)
-    with Gallery("people.db", cropped=True, method="2dfa") as gallery:
+    with Gallery("people.db") as gallery:
         gallery.enroll("Ada", studio.tile("Ada", 1))
         gallery.collection.scan("photos")
         yield gallery

@@ -8,7 +8,8 @@ import pytest
 
 from facefactor import Gallery
 from facefactor.errors import WeightsError
-from facefactor.gallery.collection import embeddings, scanner
+from facefactor.gallery import recogniser
+from facefactor.gallery.scanning import scanner
 
 
 def sql(query, *values):
@@ -18,7 +19,8 @@ def sql(query, *values):
 
 def traces(faces):
     """Each face's embedding, and some bytes from within its thumbnail."""
-    query = "SELECT vector, image FROM embeddings JOIN thumbnails USING (face) WHERE face = ?"
+    query = """SELECT vector, image FROM templates JOIN faces ON face = faces.id
+        JOIN crops ON crop = crops.id WHERE face = ? AND slot = 'scanned'"""
     rows = [row for face in faces for row in sql(query, face)]
     return [part for vector, image in rows for part in (vector[:32], vector[-32:], image[-60:-28])]
 
@@ -75,10 +77,10 @@ def test_a_face_whose_file_is_away_stays_removed_after_other_removals(gallery, a
 
 
 def test_without_weights_nobody_is_half_erased(gallery, monkeypatch):
-    def choose(*_):
+    def choose(*_, **__):
         raise WeightsError("no weights")
 
-    monkeypatch.setattr(embeddings, "choose", choose)
+    monkeypatch.setattr(recogniser, "find_weights", choose)
     with Gallery("people.db") as other:
         with pytest.raises(WeightsError, match="nobody was removed"):
             other.remove("Ada")
@@ -92,7 +94,11 @@ def test_forgetting_a_folder(gallery, at, where):
     collection = gallery.collection
     doomed = traces(map(at, ["three 0", "three 1", "three 2", "b1 0", "b2 0", "b2 1"]))
     collection.ignore([at("b1 0"), at("three 0")])
-    doomed += [b"trip", *(digest for (digest,) in sql("SELECT digest FROM decisions"))]
+    decided = "SELECT content FROM faces JOIN decisions ON face = id"
+    doomed += [
+        b"trip",
+        *(x for (x,) in sql(f"SELECT digest FROM contents WHERE id IN ({decided})")),
+    ]
     Path("photos/trip/b1.png").unlink()
     collection.scan("photos")
     shutil.rmtree("photos")
@@ -138,10 +144,3 @@ def test_forgetting_a_folder_that_has_moved_leaves_no_row(gallery):
     gallery.collection.scan("moved")
     assert gallery.collection.forget("moved") == 7
     assert [sql(f"SELECT * FROM {name}") for name in ("files", "contents", "decisions")] == [[]] * 3
-
-
-def test_the_next_export_takes_a_removed_name_out_of_sidecars(gallery):
-    sidecars = gallery.collection.write_sidecars().written
-    gallery.remove("Ada")
-    assert gallery.collection.write_sidecars().written == sidecars
-    assert [b"Ada" in sidecar.read_bytes() for sidecar in sidecars] == [False] * 3

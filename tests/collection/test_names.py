@@ -9,7 +9,7 @@ from PIL import Image
 
 from facefactor import Faces, Gallery
 from facefactor.errors import GalleryError, NotEnrolledError
-from facefactor.matching import grouping
+from facefactor.matching.linkage import Linkage
 
 ADA = {"Ada alone 0", "pair 0", "three 2"}
 BOB = {"pair 1", "three 1", "b1 0", "b2 0"}
@@ -44,7 +44,7 @@ def test_an_enrolment_elsewhere_shows_at_once_with_no_regrouping(
     gallery, studio, where, monkeypatch
 ):
     gallery.collection.groups()
-    monkeypatch.delattr(grouping, "group_faces")
+    monkeypatch.delattr(Linkage, "labels")
     with Gallery("people.db") as other:
         other.enroll("Bob", studio.tile("Bob"))
         assert list(map(where, other.collection.groups())) == [CY]
@@ -60,7 +60,7 @@ def test_a_face_has_one_name_however_it_is_asked_for(gallery, studio, where):
 
 
 def test_a_lookalike_beside_someone_is_only_doubtful(gallery, studio, where):
-    Image.fromarray(np.hstack([studio.tile("Ada", 0.65), studio.tile("Ada")])).save("sisters.png")
+    Image.fromarray(np.hstack([studio.tile("Ada", 0.52), studio.tile("Ada")])).save("sisters.png")
     gallery.collection.scan("sisters.png")
     assert where(gallery.collection.find("Ada")) == ADA | {"sisters 1"}
     [sister] = gallery.collection.doubtful()
@@ -77,13 +77,11 @@ def test_naming_a_face_needs_no_photo(gallery, where, at):
     assert [photo.file for photo in gallery.photos("Bob")] == ["b1.png"]
 
 
-def test_the_best_face_becomes_the_first_photo(gallery, studio, network, monkeypatch):
-    embed = network.embed
-    for quality in 0.5, 0.9, 0.7:
-        monkeypatch.setattr(network, "embed", lambda x, q=quality: (embed(x)[0], np.array([q])))
-        studio.shoot(f"{quality}.png", "Eve")
-        gallery.collection.scan(f"{quality}.png")
-    gallery.collection.enroll("Eve", [11, 12, 13])
+def test_the_best_face_becomes_the_first_photo(gallery, studio, network, at):
+    for network.quality in 0.5, 0.9, 0.7:
+        studio.shoot(f"{network.quality}.png", "Eve")
+        gallery.collection.scan(f"{network.quality}.png")
+    gallery.collection.enroll("Eve", map(at, ["0.5 0", "0.9 0", "0.7 0"]))
     assert [photo.file for photo in gallery.photos("Eve")] == ["0.9.png", "0.7.png", "0.5.png"]
 
 
@@ -197,14 +195,14 @@ def test_undo_retraces_any_history(gallery, seed):
     collection, random, history = gallery.collection, np.random.default_rng(seed), []
 
     def snapshot():
-        return list(gallery.list()), [collection.face(face) for face in range(1, 11)]
+        return list(gallery.list()), [collection.face(face) for face in range(2, 12)]
 
     for _ in range(15):
         action = random.choice(["enroll", "enroll", "confirm", "reject", "ignore", "clear"])
         name = [] if action in ("ignore", "clear") else [str(random.choice(["Ada", "Bob"]))]
         before = snapshot()
         try:
-            change = getattr(collection, action)(*name, random.integers(1, 11, 3))
+            change = getattr(collection, action)(*name, random.integers(2, 12, 3))
             history.append((before, change))
         except GalleryError:
             assert snapshot() == before

@@ -7,7 +7,7 @@ import pytest
 
 from facefactor import Gallery
 from facefactor.errors import ImageError, WeightsError
-from facefactor.gallery.collection import scanner
+from facefactor.gallery.scanning import scanner
 
 ADA = {"Ada alone 0", "pair 0", "three 2"}
 
@@ -18,7 +18,7 @@ def counts(scan):
 
 
 def test_a_rescan_reads_only_what_is_new_or_changed(gallery, studio, network, where):
-    before, revision = Path("people.db").read_bytes(), gallery._state.stored().revision
+    before, revision = Path("people.db").read_bytes(), gallery._state.read()[1].photos
     assert counts(gallery.collection.scan("photos")) == {"unchanged": 7}
     assert Path("people.db").read_bytes() == before
 
@@ -28,7 +28,7 @@ def test_a_rescan_reads_only_what_is_new_or_changed(gallery, studio, network, wh
     assert counts(gallery.collection.scan("photos")) == {"unchanged": 6, "read": 2}
     assert network.embedded == 4
     assert where(gallery.collection.find("Ada")) == {"Ada alone 0", "three 2", "new 0"}
-    assert gallery._state.stored().revision == revision
+    assert gallery._state.read()[1].photos == revision
 
 
 def test_moved_files_keep_their_faces(gallery, network):
@@ -151,10 +151,11 @@ def test_a_scan_that_ends_early_resumes(gallery, studio, how):
 
 def test_another_min_face_searches_again(gallery, where):
     assert gallery.collection.scan("photos", min_face=100).read == 7
-    assert counts(gallery.collection.scan("photos")) == {"unchanged": 7}
     assert not gallery.collection.has_faces
-    gallery.collection.scan("photos", min_face=20)
+    assert gallery.collection.scan("photos").read == 7
     assert where(gallery.collection.find("Ada")) == ADA
+    assert gallery.collection.scan("photos", min_face=20).read == 7
+    assert counts(gallery.collection.scan("photos")) == {"unchanged": 7}
 
 
 def test_a_scan_makes_the_gallery_only_if_there_is_something_to_scan(network, studio):

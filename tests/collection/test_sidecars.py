@@ -8,7 +8,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from facefactor import Gallery, faces_in
-from facefactor.images.reading import read_orientation
+from facefactor.images.reading import read_header
 from facefactor.images.xmp import stored_area
 
 SIDECAR = Path("photos/pair.png.xmp")
@@ -107,7 +107,12 @@ def test_regions_refer_to_the_stored_image(tmp_path, orientation, suffix):
     upright = ImageOps.exif_transpose(Image.open(tmp_path / "turned.png"))
     left, top, right, bottom = upright.getbbox()
     box = left, top, right - left, bottom - top
-    assert stored_area(box, upright.size[::-1], read_orientation(path)) == (0.75, 0.2, 0.3, 0.2)
+    assert stored_area(box, upright.size[::-1], read_header(path).orientation) == (
+        0.75,
+        0.2,
+        0.3,
+        0.2,
+    )
 
 
 def test_regions_agree_with_digikams(data, models, tmp_path):

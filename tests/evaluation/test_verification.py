@@ -8,7 +8,6 @@ from facefactor import NearestNeighbor
 from facefactor.datasets import Dataset, Pairs, load_pairs, make_faces
 from facefactor.errors import DataError
 from facefactor.evaluation import GalleryMethod, evaluate_pairs
-from facefactor.evaluation.methods.gallery import expected_cosines
 from facefactor.matching.deep import Deep
 
 FACES = Dataset.of(*make_faces(6, 2, shape=(24, 20)))
@@ -54,21 +53,15 @@ def test_deep_embeds_the_central_face_of_each_photo_once(data, models, tmp_path,
     people = sorted(folder.name for folder in (data / "lfw158").iterdir())[:6]
     lines = (f"{a} 1 2\n{a} 1 {b} 2\n" for a, b in zip(people, np.roll(people, 1), strict=True))
     (tmp_path / "pairs.txt").write_text("".join(lines))
-    embed, embedded = Deep.embed, []
+    embed, embedded = Deep.encode, []
     monkeypatch.setattr(
-        Deep, "embed", lambda self, faces: embedded.append(faces[0]) or embed(self, faces)
+        Deep,
+        "encode",
+        lambda self, model, faces: embedded.extend(faces) or embed(self, model, faces),
     )
     pairs = load_pairs(data / "lfw158", tmp_path / "pairs.txt")
     found = evaluate_pairs(pairs, {"deep": GalleryMethod("deep", models=models)})
     assert (found.results[0].roc.equal_error_rate, len(embedded)) == (0, 12)
-
-
-def test_what_poor_photos_cost_is_learnt_from_the_training_pairs_alone():
-    rng = np.random.default_rng(0)
-    quality, genuine = rng.random(4000), np.arange(4000) < 2000
-    cosines = np.where(genuine, 0.3 + 0.4 * quality + rng.normal(0, 0.1, 4000), np.nan)
-    expected = expected_cosines(cosines, quality, genuine)
-    assert expected == pytest.approx(0.3 + 0.4 * quality, abs=0.02)
 
 
 def test_what_cannot_be_verified_says_why():

@@ -10,9 +10,6 @@ import signal
 import sys
 import time
 
-import facefactor.cli.enroll
-import facefactor.cli.gallery
-import facefactor.gallery.gallery  # noqa: F401
 from facefactor.cli import main
 from facefactor.gallery import enrolment
 

@@ -7,23 +7,25 @@ import pytest
 from facefactor import Candidate, Identification
 from facefactor.gallery.video.appearances import join_appearances
 from facefactor.gallery.video.following import INTERVAL, Follower
-from facefactor.gallery.video.tracklet import View
+from facefactor.gallery.video.tracklet import Glimpse
 from facefactor.images.detection import Found
-from facefactor.matching.tracklets import Likeness
+from facefactor.matching.deep.calibration import SFACE
+from facefactor.matching.rule import Rule
+from facefactor.matching.tracklets import ByRule
 
-LIKENESS = Likeness.of_network(embed=None, strangers=0.1)
+DESCRIBER = ByRule(None, Rule(SFACE, np.zeros(128), np.zeros(128)))
 GREY = cv2.resize(np.random.default_rng(0).integers(256, size=(10, 30), dtype=np.uint8), (300, 100))
 AXES = np.eye(128)
 
 
 def spans_across_a_cut(within, between):
     """Eight views on the left and then eight on the right, with these cosines between views."""
-    follower, ended = Follower(LIKENESS), []
+    follower, ended = Follower(DESCRIBER), []
     for number in range(16):
         shot, time = number // 8, number * INTERVAL
         shares = np.sqrt([between, within - between, 1 - within])
         vector = shares @ AXES[[0, 1 + shot, 3 + number]]
-        view = View(time, Found((30 + 200 * shot, 30, 40, 40), None), vector, 0.7)
+        view = Glimpse(time, Found((30 + 200 * shot, 30, 40, 40), None), np.append(vector, 0.7))
         for tracklet in follower.tracklets if number == 8 else ():
             tracklet.motion = None  # The cut takes the first face out of sight.
         ended += follower.update(GREY, time, [view].copy, due=True)

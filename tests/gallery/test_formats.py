@@ -3,10 +3,12 @@
 import shutil
 import sqlite3
 from contextlib import closing
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from facefactor import Gallery
 from facefactor.datasets import make_faces
@@ -66,8 +68,19 @@ def format_1_crops(path):
     return set(sql(path, query))
 
 
-def test_a_migration_loses_no_pixel_and_survives_a_kill(old, run_killed):
-    expected, content, rng = format_1_crops(old), old.read_bytes(), np.random.default_rng(0)
+def format_2_crops(path):
+    query = """SELECT photos.id, name, image FROM photos JOIN crops ON photo = photos.id
+        JOIN people ON people.id = person"""
+    return {(*key, np.asarray(Image.open(BytesIO(x))).tobytes()) for *key, x in sql(path, query)}
+
+
+RELEASED = pytest.mark.parametrize(("version", "crops"), [(1, format_1_crops), (2, format_2_crops)])
+
+
+@RELEASED
+def test_a_migration_loses_no_pixel_and_survives_a_kill(version, crops, tmp_path, run_killed):
+    old = Path(shutil.copy(HERE / f"format-{version}.db", tmp_path))
+    expected, content, rng = crops(old), old.read_bytes(), np.random.default_rng(0)
     duration = min(run_killed(["list", shutil.copy(old, "timed.db")])[0] for _ in range(3))
     formats = set()
     for _ in range(40):
@@ -76,19 +89,37 @@ def test_a_migration_loses_no_pixel_and_survives_a_kill(old, run_killed):
         formats |= set(sql(old, "PRAGMA user_version"))
         assert crops_of(old) == expected
         assert sql(old, "PRAGMA integrity_check") == [("ok",)]
-    assert (1,) in formats
+    assert (version,) in formats
     assert sql(old, "PRAGMA user_version") == [(FORMAT,)]
 
 
-def test_a_read_only_gallery_of_format_1_answers_and_is_left_unchanged(old):
-    expected, content = format_1_crops(old), bytearray(old.read_bytes())
+@pytest.mark.parametrize("version", [1, 2])
+def test_no_id_is_given_again_after_a_migration(version, tmp_path):
+    old = shutil.copy(HERE / f"format-{version}.db", tmp_path)
+    sql(old, "UPDATE sqlite_sequence SET seq = 500")
+    with Gallery(old) as gallery:
+        assert gallery.enroll("new", IMAGES[13])[0].photo == 501
+        assert version == 1 or gallery.photos("new")[0].face > 500 < gallery.list()[1].id
+
+
+def test_format_3_keeps_ids_dates_and_exclusions(models, tmp_path):
+    with Gallery(shutil.copy(HERE / "format-3.db", tmp_path)) as gallery:
+        assert gallery.list()[-1].external_id == "007"
+        assert gallery.collection.face(1).taken == "1987-06-05T04:03:02"
+        assert gallery.collection.exclusions == ["Screenshots"]
+
+
+@RELEASED
+def test_a_read_only_gallery_answers_and_is_left_unchanged(version, crops, tmp_path):
+    old = Path(shutil.copy(HERE / f"format-{version}.db", tmp_path))
+    expected, content = crops(old), bytearray(old.read_bytes())
     content[18] = 3  # SQLite's own read-only mark, which unlike file modes binds root too
     old.write_bytes(content)
     assert crops_of(old) == expected
     with Gallery(old) as gallery:
         assert gallery.identify(IMAGES[8])[0].candidates[0].name == "person 2"
         with pytest.raises(GalleryError, match="read-only"):
-            gallery.remove("person 2")
+            gallery.rename("person 2", "x")
     assert old.read_bytes() == content
 
 
@@ -118,8 +149,9 @@ def test_a_deep_gallery_of_format_1_finds_the_new_weights(old, models, folder, m
         assert [answer.candidates[0].name for [answer] in answers] == list(PEOPLE)
 
 
-def test_the_scanned_faces_and_decisions_of_format_2_open_under_other_weights(models, tmp_path):
-    with Gallery(shutil.copy(HERE / "format-2.db", tmp_path)) as gallery:
+@pytest.mark.parametrize("version", [2, 3])
+def test_the_scanned_faces_and_decisions_open_under_other_weights(models, tmp_path, version):
+    with Gallery(shutil.copy(HERE / f"format-{version}.db", tmp_path)) as gallery:
         confirmed, rejected, ignored = map(gallery.collection.face, (1, 2, 3))
         assert (confirmed.path, confirmed.box) == ("/photos/0.png", (0, 0, 46, 56))
         assert (confirmed.status, confirmed.name) == ("confirmed", "person 2")

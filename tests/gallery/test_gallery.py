@@ -191,7 +191,7 @@ def test_one_more_person_reads_nobody_else_again(portraits, monkeypatch):
         cache, "read_templates", lambda *a: read.append(read_templates(*a)) or read[-1]
     )
     [added] = gallery.enroll(*pairs[6])
-    assert [list(one) for one in read] == [[added.photo]]
+    assert [ids.tolist() for ids, _ in read] == [[gallery.photos(added.name)[0].face]]
     probe = portraits["person 03"][1]
     assert gallery.identify(probe) == filled(pairs[:7], "multiview").identify(probe)
 

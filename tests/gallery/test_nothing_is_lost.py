@@ -16,7 +16,7 @@ from PIL import Image
 
 from facefactor import Gallery
 from facefactor.errors import GalleryError
-from facefactor.gallery.snapshot import Snapshot
+from facefactor.gallery.enrolled import Enrolled
 from facefactor.storage import database
 
 pytestmark = pytest.mark.usefixtures("portrait_folders")
@@ -102,14 +102,14 @@ def test_two_processes_enrol_at_once_and_an_open_reader_sees_it():
 
 def test_a_reader_starts_again_if_a_photo_goes_while_it_reads(before, monkeypatch):
     sql("DELETE FROM derived")
-    read_faces = Snapshot._faces
+    read_faces = Enrolled._faces
 
     def remove_first(*arguments):
-        monkeypatch.setattr(Snapshot, "_faces", read_faces)
+        monkeypatch.setattr(Enrolled, "_faces", read_faces)
         Gallery(FILE).remove("person 03")
         return read_faces(*arguments)
 
-    monkeypatch.setattr(Snapshot, "_faces", remove_first)
+    monkeypatch.setattr(Enrolled, "_faces", remove_first)
     assert Gallery(FILE).identify(PROBE)[0].candidates[0].name != "person 03"
 
 
@@ -132,7 +132,7 @@ def test_a_read_only_gallery_identifies_even_with_nothing_prepared(before):
         (lambda: shutil.copy(PROBE, FILE), "not a facefactor gallery"),
         (lambda: FILE.write_text("x"), "not a facefactor gallery"),
         (lambda: (FILE.unlink(), sql("CREATE TABLE notes (text)")), "not a facefactor gallery"),
-        (lambda: sql("PRAGMA user_version = 3"), "newer release"),
+        (lambda: sql("PRAGMA user_version = 99"), "newer release"),
         (lambda: os.truncate(FILE, FILE.stat().st_size // 2), "damaged"),
         (lambda: sql("DELETE FROM gallery"), "damaged"),
     ],
@@ -147,11 +147,11 @@ def test_a_file_that_is_no_usable_gallery_is_named_and_left_alone(spoil, cause):
 
 
 def test_damaged_derived_data_is_made_again_and_a_damaged_crop_is_named(before):
-    sql("UPDATE templates SET vector = zeroblob(length(vector)) WHERE photo % 2")
+    sql("UPDATE templates SET vector = zeroblob(length(vector)) WHERE face % 2")
     sql("UPDATE derived SET model = substr(model, 1, 900)")
     assert Gallery(FILE).identify(PROBE) == before
     sql("DELETE FROM derived")
-    sql("UPDATE crops SET image = zeroblob(length(image)) WHERE photo = 1")
+    sql("UPDATE crops SET image = zeroblob(length(image)) WHERE id = 1")
     with pytest.raises(GalleryError, match="person 00 is damaged"):
         Gallery(FILE).identify(PROBE)
 

@@ -12,13 +12,13 @@ import numpy as np
 import pytest
 
 from facefactor import Gallery
-from facefactor.gallery.snapshot import Snapshot
+from facefactor.gallery.templates import Cache
 from facefactor.matching.paper import Paper
 
 pytestmark = pytest.mark.usefixtures("portrait_folders")
 
 FILE = Path("store/people.db")
-OWNED = "photos JOIN people ON people.id = person"
+OWNED = "photos JOIN people ON people.id = person JOIN faces ON faces.id = photos.face"
 
 
 @pytest.fixture(autouse=True)
@@ -38,11 +38,9 @@ def test_removal_leaves_no_trace(portraits, method):
     gallery.add_background([portraits[gone][0]])
     gallery.prepare()
     [(digest, pixels)] = sql(
-        f"SELECT digest, image FROM {OWNED} JOIN crops ON photos.id = photo AND name = ?", gone
+        f"SELECT digest, image FROM {OWNED} JOIN crops ON crops.id = crop AND name = ?", gone
     )
-    vectors = sql(
-        f"SELECT vector FROM {OWNED} JOIN templates ON photos.id = photo AND name = ?", gone
-    )
+    vectors = sql(f"SELECT vector FROM {OWNED} JOIN templates USING (face) WHERE name = ?", gone)
     traces = [
         gone.encode(),
         digest,
@@ -90,8 +88,8 @@ def test_nothing_lingers_in_the_pages_after_any_history(monkeypatch, seed):
 
     def traces():
         query = f"""SELECT CAST(name AS BLOB), digest, substr(image, 60), vector FROM {OWNED}
-            JOIN crops ON crops.photo = photos.id
-            LEFT JOIN templates ON templates.photo = photos.id"""
+            JOIN crops ON crops.id = crop
+            LEFT JOIN templates ON templates.face = faces.id"""
         cells = [cell for row in sql(query) for cell in row if cell]
         return {cell[start : start + 16] for cell in cells for start in (0, len(cell) // 2 - 8)}
 
@@ -135,15 +133,15 @@ gallery.remove(*map(str, range(0, 300, 2)))
 def test_a_model_fitted_before_a_removal_is_not_stored_after_it(monkeypatch):
     Gallery(FILE, cropped=True, method="2dfa").enroll_many("enrolled")
     sql("DELETE FROM derived")
-    store = Snapshot._store
+    store = Cache.store
 
     def remove_first(*arguments):
-        monkeypatch.setattr(Snapshot, "_store", store)
+        monkeypatch.setattr(Cache, "store", store)
         Gallery(FILE).remove("person 07")
         store(*arguments)
         assert sql("SELECT * FROM derived") == []
 
-    monkeypatch.setattr(Snapshot, "_store", remove_first)
+    monkeypatch.setattr(Cache, "store", remove_first)
     assert len(Gallery(FILE).identify("probes/person 07.png", top=24)[0].candidates) == 23
 
 

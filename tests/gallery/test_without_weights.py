@@ -25,7 +25,7 @@ def test_whoever_named_no_method_gets_multiview_and_one_message():
     assert (done.returncode, done.stderr.count("\n")) == (0, 1)
     assert "facefactor switch people.db deep" in done.stderr
     assert Gallery("people.db").method == "multiview"
-    assert run("enroll", "people.db", "probes/person 01.png").stderr == ""
+    assert run("enroll", "people.db", "probes/person 01.png").stderr.startswith("Still using")
     assert 'switch "my people.db" deep' in run("enroll", "my people.db", "missing.png").stderr
 
 

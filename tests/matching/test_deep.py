@@ -123,7 +123,7 @@ def test_a_photo_from_another_camera_attracts_no_strangers(deep, data, templates
 
 def test_a_crop_without_landmarks_gives_nearly_the_same_template(deep, lfw, templates):
     crops = faces_of(deep, [own[0] for own in lfw], Haar())
-    vectors, _ = deep.embed_thoroughly([replace(face, landmarks=None) for face in crops])
+    vectors = deep.encode({}, [replace(face, landmarks=None) for face in crops]).vectors[:, :-1]
     assert np.vecdot(vectors, templates[:, :-1]).min() > 0.93
 
 

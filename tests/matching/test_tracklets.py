@@ -3,7 +3,7 @@ import pytest
 
 from facefactor.linalg.arrays import unit_length
 from facefactor.matching.method import Ranking
-from facefactor.matching.tracklets import fuse_rankings, fuse_vectors
+from facefactor.matching.tracklets import fuse_rankings, fused
 
 
 def ranking(people, scores, chance):
@@ -14,7 +14,7 @@ def test_the_mean_of_noisy_views_is_nearer_the_face_than_any_of_them():
     rng = np.random.default_rng(0)
     face = unit_length(rng.normal(size=128))
     views = unit_length(face + 0.1 * rng.normal(size=(8, 128)))
-    vector, quality = fuse_vectors(np.vstack([views, -face]), np.array([0.5] * 8 + [0]))
+    *vector, quality = fused(np.column_stack([np.vstack([views, -face]), [0.5] * 8 + [0]]))
     assert vector @ face > 0.9 > (views @ face).max()
     assert quality == pytest.approx(0.5, abs=0.01)
 

@@ -81,7 +81,7 @@ def test_from_an_empty_gallery_to_a_named_collection(page, serving, data, models
             shutil.copy(photo, photos)
     for number in 5, 7:  # The poorer of two faces that match one person is always in doubt.
         sharp, other = (Image.open(photo) for photo in people[0][number : number + 2])
-        pair = np.hstack([sharp, other.filter(ImageFilter.GaussianBlur(2))])
+        pair = np.hstack([sharp, other.filter(ImageFilter.GaussianBlur(4.5))])
         Image.fromarray(pair).save(photos / f"<b>{number}.jpg")
     file = tmp_path / "people.db"
     with serving(file, "--scan", photos) as (_, link), Gallery(file) as gallery:

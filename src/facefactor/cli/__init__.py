@@ -21,7 +21,7 @@ SECTIONS = {
         "compare": "compare",
         "list": "gallery",
         "rename": "gallery",
-        "remove": "gallery",
+        "remove": "remove",
         "switch": "gallery",
         "serve": "serve",
     },

@@ -40,6 +40,14 @@ def note_passed_over(passed_over: Iterable[Path]) -> None:
     note(f"Skipped {what} that this command does not read ({kinds}), such as {files[0]}")
 
 
+def note_skipped(skipped: Mapping[Path, str]) -> None:
+    """Say what was left out, in one line for each reason."""
+    for reason, count in Counter(skipped.values()).items():
+        paths = [str(path) for path in skipped if skipped[path] == reason]
+        more = f" and {count - 3:,} more" if count > 3 else ""
+        note(f"Skipped as {reason}: {', '.join(paths[:3])}{more}")
+
+
 def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
     """Yield the items, with a progress bar if there are several and stderr is a terminal."""
     if total in (0, 1) or not sys.stderr.isatty():

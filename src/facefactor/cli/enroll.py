@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -21,16 +22,22 @@ NUMBERED = re.compile(r"(img|dsc|image|photo)?[\d\W_]+", re.IGNORECASE)
 @options.gallery_argument
 @click.argument("paths", metavar="PATH...", type=options.PATH, nargs=-1)
 @click.option("--name", help="Whose photos these are, if their file names do not say.")
+@click.option("--id", "external_id", metavar="ID", help="Their ID, which answers will carry.")
+@click.option(
+    "--same-person", is_flag=True, help="Take a photo even if it looks like someone else."
+)
 @click.option("--box", type=options.BoxType(), help="The face to take from a group photo.")
 @click.option(
     "--face",
     metavar="ID...",
-    type=options.Id(),
+    type=options.FaceOrGroup(),
     multiple=True,
-    help="Scanned faces, by the IDs that `group` shows.",
+    help="Scanned faces or whole groups, by the IDs that `group` shows.",
 )
 @options.cropped_option
 @options.method_option
+@options.rotation_option
+@options.components_option
 @options.models_option
 @click.option("--background", type=options.FOLDER, help="Photos of other people, to calibrate on.")
 @click.option("--replace", is_flag=True, help="Drop these people's earlier photos.")
@@ -39,27 +46,34 @@ def enroll(
     file: Path,
     paths: tuple[Path, ...],
     name: str | None,
+    external_id: str | None,
+    same_person: bool,
     box: tuple[int, int, int, int] | None,
-    face: tuple[int, ...],
+    face: tuple[int | str, ...],
     cropped: bool,
     method: str | None,
+    rotation: str | None,
+    components: int | None,
     models: Path | None,
     background: Path | None,
     replace: bool,
 ) -> None:
     """Add people to a gallery, or photos to people.
 
-    In a folder, "Ada Lovelace.jpg" and "Ada Lovelace/any.jpg" both name Ada Lovelace. The first
-    enrolment creates GALLERY, and fixes --cropped and --method.
+    In a folder, "Ada Lovelace.jpg" and "Ada Lovelace/any.jpg" both name Ada Lovelace. A roster is
+    a CSV file with the columns name, photo and optionally id. The first enrolment creates GALLERY,
+    and fixes --cropped and --method.
 
     \b
       facefactor enroll people.db enrolled/
+      facefactor enroll people.db staff.csv
       facefactor enroll people.db passport.jpg --name "Ada Lovelace"
       facefactor enroll people.db party.jpg --name "Ada Lovelace" --box 40,52,96,96
       facefactor enroll people.db --name "Ada Lovelace" --face 3 4 5
+      facefactor enroll people.db --name "Ada Lovelace" --face g41
     """
     if face:
-        if name is None or paths or box or background or replace:
+        if name is None or paths or box or background or replace or external_id:
             raise click.UsageError("--face needs --name, and no photo or option for photos.")
         _name_faces(file, name, list(face), models)
         return
@@ -67,6 +81,10 @@ def enroll(
         raise click.UsageError("Missing argument 'PATH...'.")
     if box and (name is None or len(paths) > 1 or paths[0].is_dir()):
         raise click.UsageError("--box needs one photo, and --name.")
+    rosters = [path for path in paths if facefactor.is_roster(path)]
+    if (external_id and name is None) or (rosters and name is not None):
+        raise click.UsageError("--id needs --name, and a roster takes neither.")
+    paths = tuple(path for path in paths if path not in rosters)
     listings = {path: facefactor.list_files(path) for path in (*paths, background) if path}
     named = [
         (facefactor.person_in(path, photo), photo)
@@ -76,18 +94,26 @@ def enroll(
     if name is None:
         _refuse_numbered_twins(named)
     empty = note_empty({path: listing.files for path, listing in listings.items()})
-    pairs = [(own if name is None else name, photo) for own, photo in named]
+    rows = [(own if name is None else name, photo, external_id) for own, photo in named]
 
     with facefactor.Gallery(
-        file, cropped=cropped or None, method=method, models=models, progress=progress
+        file,
+        cropped=cropped or None,
+        method=method,
+        rotation=rotation,
+        components=components,
+        models=models,
+        progress=progress,
     ) as gallery:
+        how: dict[str, Any] = {"replace": replace, "same_person": same_person}
         try:
             if box:
-                results = gallery.enroll(*pairs[0], box=box, replace=replace)
+                results = gallery.enroll(*rows[0][:2], box=box, external_id=external_id, **how)
             else:
-                results = gallery.enroll_many(pairs, replace=replace) if pairs else []
+                results = gallery.enroll_many(rows, **how) if rows else []
         except ImageError as error:
             results = [facefactor.Enrolment(None, name, "error", message=str(error))]
+        results += [one for roster in rosters for one in gallery.enroll_many(roster, **how)]
         usable = any(result.status != "error" for result in results)
         if background and usable:
             results += gallery.add_background(listings[background].files)
@@ -102,18 +128,18 @@ def enroll(
 
 
 def _summary(results: Sequence["facefactor.Enrolment"]) -> str:
-    added = [result.name for result in results if result.name and result.status == "added"]
+    added = [result for result in results if result.name and result.status == "added"]
     present = sum(bool(result.name) and result.status == "present" for result in results)
-    people = sorted({printable(name) for name in added})
+    people = sorted(printable(name) for name, _ in {(one.name, one.external_id) for one in added})
     line = f"Enrolled {counted(len(added), 'photo')} of {counted(len(people), 'person', 'people')}"
     if people:
         line += f" ({', '.join(people[:3])}{', ...' if len(people) > 3 else ''})"
     return f"{line}; {present} already there." if present else f"{line}."
 
 
-def _name_faces(file: Path, name: str, ids: Sequence[int], models: Path | None) -> None:
+def _name_faces(file: Path, name: str, ids: Sequence[int | str], models: Path | None) -> None:
     with facefactor.Gallery(file, models=models) as gallery:
-        change = gallery.collection.enroll(name, ids)
+        change = gallery.collection.enroll(name, options.faces_of(gallery.collection, ids))
     faces, photos = counted(len(change.faces), "face"), counted(len(change.enrolled), "photo")
     click.echo(f"Named {faces} {printable(name)}, and enrolled {photos}.")
 

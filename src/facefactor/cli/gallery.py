@@ -1,4 +1,4 @@
-"""The commands that keep a gallery in order: list, rename, remove and switch."""
+"""The commands that keep a gallery in order: list, rename and switch."""
 
 import json
 from pathlib import Path
@@ -9,7 +9,7 @@ import facefactor
 from facefactor.cli import options
 from facefactor.cli.console import progress, reporting_errors
 from facefactor.errors import GalleryError
-from facefactor.text import printable
+from facefactor.text import counted, printable
 
 
 @click.command("list")
@@ -20,8 +20,8 @@ from facefactor.text import printable
 def list_people(file: Path, name: str | None, as_json: bool) -> None:
     """List who is enrolled, or one person's photos.
 
-    A line has a name and a number of photos; or, given NAME, a photo's ID, when it was added and
-    its file's name. Tabs separate them.
+    A line has a name, a number of photos and any external ID; or, given NAME, a photo's ID,
+    when it was added and its file's name. Tabs separate them.
 
     \b
       facefactor list people.db
@@ -33,7 +33,8 @@ def list_people(file: Path, name: str | None, as_json: bool) -> None:
         rows = gallery.list() if name is None else gallery.photos(name)
     columns = ("name", "photos") if name is None else ("id", "added", "file")
     for fields in (row.to_dict() for row in rows):
-        cells = (printable(fields[column] or "") for column in columns)
+        cells = [printable(fields[column] or "") for column in columns]
+        cells += [fields["external_id"]] if "external_id" in fields else []
         print(json.dumps(fields) if as_json else "\t".join(cells))
 
 
@@ -53,54 +54,25 @@ def rename(file: Path, old: str, new: str, merge: bool) -> None:
         gallery.rename(old, new, merge=merge)
 
 
-@click.command(cls=options.WithIds)
-@options.gallery_argument
-@click.argument("names", metavar="NAME...", nargs=-1)
-@click.option(
-    "--photo",
-    "ids",
-    metavar="ID...",
-    type=options.Id(),
-    multiple=True,
-    help="Erase these photos, by the IDs that `list GALLERY NAME` shows.",
-)
-@click.option("--background", is_flag=True, help="Erase the background photos.")
-@options.models_option
-@reporting_errors()
-def remove(
-    file: Path, names: tuple[str, ...], ids: tuple[int, ...], background: bool, models: Path | None
-) -> None:
-    """Erase people or photos for good.
-
-    A person's scanned faces go with them. Your own files stay.
-
-    \b
-      facefactor remove people.db "Ada Lovelace"
-      facefactor remove people.db --photo 12 13
-    """
-    if not (names or ids or background):
-        raise click.UsageError("Missing argument 'NAME...'.")
-    if names and ids:
-        raise click.UsageError("Give names or --photo, not both.")
-    with facefactor.Gallery(file, models=models) as gallery:
-        if background:
-            gallery.remove_background()
-        if ids:
-            gallery.remove_photos(*ids)
-        if names:
-            gallery.remove(*names)
-
-
 @click.command()
 @options.gallery_argument
 @click.argument("method", type=click.Choice(facefactor.METHODS))
+@options.rotation_option
+@options.components_option
 @options.models_option
 @reporting_errors()
-def switch(file: Path, method: str, models: Path | None) -> None:
+def switch(
+    file: Path, method: str, rotation: str | None, components: int | None, models: Path | None
+) -> None:
     """Change a gallery's method. The original photos are not needed.
 
     \b
       facefactor switch people.db deep
     """
     with facefactor.Gallery(file, models=models, progress=progress) as gallery:
-        gallery.switch(method)
+        gallery.switch(method, rotation=rotation, components=components)
+        people = gallery.list()
+    photos = counted(sum(person.photos for person in people), "photo")
+    click.echo(
+        f"Switched to {method}, with {photos} of {counted(len(people), 'person', 'people')}."
+    )

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from facefactor import Identification
 
 FIRST_COLUMNS = "path", "status", "name", "x", "y", "width", "height", "message"
-LAST_COLUMNS = "stranger_chance", "start", "end", "time"
+LAST_COLUMNS = "stranger_chance", "start", "end", "time", "external_id", "appearance"
 
 
 @click.command()

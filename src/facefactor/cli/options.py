@@ -2,14 +2,19 @@
 
 import os
 import re
+from collections.abc import Iterable
 from math import isnan
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from facefactor import FALSE_ACCEPT_RATE, METHODS
+from facefactor.errors import NotEnrolledError
 from facefactor.text import printable
+
+if TYPE_CHECKING:
+    from facefactor import Collection
 
 
 class Number(click.FloatRange):
@@ -31,6 +36,28 @@ class Id(click.ParamType[int]):
         if not re.fullmatch(r"\d{1,18}", str(value)):
             self.fail(f"expected an ID, such as 12; got {value!r:.40}.", param, ctx)
         return int(value)
+
+
+class FaceOrGroup(click.ParamType[int | str]):
+    """A face's ID; or, after a g, the ID of any face of an unnamed group."""
+
+    name = "ID"
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> int | str:
+        if not re.fullmatch(r"g?\d{1,18}", str(value)):
+            self.fail(f"expected an ID, such as 12 or g12; got {value!r:.40}.", param, ctx)
+        return str(value) if str(value).startswith("g") else int(value)
+
+
+def faces_of(collection: "Collection", ids: Iterable[int | str]) -> list[int]:
+    """The faces that values of `FaceOrGroup` stand for."""
+    faces = []
+    for one in ids:
+        own = [one] if isinstance(one, int) else collection.group_of(int(one[1:])).ids
+        if isinstance(one, str) and int(one[1:]) not in own:
+            raise NotEnrolledError(f"{one} is no longer an unnamed group; `group` lists them anew")
+        faces += own
+    return faces
 
 
 class Output(click.Path):
@@ -89,6 +116,15 @@ method_option = click.option(
     "--method",
     type=click.Choice(METHODS),
     help="How faces are told apart.  [default: deep, if its weights can be had]",
+)
+rotation_option = click.option(
+    "--rotation", metavar="R", help="For 2dfa: how its factors are rotated.  [default: quartimax]"
+)
+components_option = click.option(
+    "--components",
+    metavar="M",
+    type=click.IntRange(1),
+    help="For 2dfa: how many factors.  [default: 2]",
 )
 models_option = click.option(
     "--models", type=FOLDER, help="The folder of weights for deep; or set FACEFACTOR_MODELS."

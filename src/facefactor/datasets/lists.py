@@ -1,7 +1,5 @@
 """CSV files with a row for each image, as a spreadsheet saves them."""
 
-import csv
-import io
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -11,17 +9,21 @@ import numpy as np
 
 from facefactor.errors import DataError
 from facefactor.linalg.arrays import Array
+from facefactor.spreadsheets import (
+    LABELS,
+    PATHS,
+    Rows,
+    column_of,
+    plain_title,
+    read_text,
+    readings,
+    under_header,
+)
 
-PATHS = ("path", "filepath", "imagepath", "file", "filename", "image", "photo")
-LABELS = ("label", "class", "person", "subject", "identity", "name")
 NOT_A_FEATURE = re.compile(
     rf"({'|'.join((*PATHS, *LABELS, 'target', 'index', 'row'))})?(id)?|unnamed\d+"
 )
 """A class's number, or a row's, would give the answer away. pandas calls the latter Unnamed: 0."""
-DELIMITERS = ",;\t|"
-
-Rows = list[tuple[int, list[str]]]
-"""Each row's line number and cells."""
 
 
 def read_list(path: Path) -> list[tuple[str, str, Path]]:
@@ -31,12 +33,12 @@ def read_list(path: Path) -> list[tuple[str, str, Path]]:
     tutorial.
     """
     text = read_text(path)
-    if found := _under_header(path, text, PATHS, LABELS):
+    if found := under_header(path, text, PATHS, LABELS):
         header, rows = found
-        at = _column(header, PATHS), _column(header, LABELS)
+        at = column_of(header, PATHS), column_of(header, LABELS)
         rows = [(line, [cells[i] for i in at]) for line, cells in rows]
     else:
-        rows = next(filter(_are_paths_and_labels, _readings(path, text)), [])
+        rows = next(filter(_are_paths_and_labels, readings(path, text)), [])
         if not rows:
             raise DataError(f"{path}: expected a header with the columns 'path' and 'label'")
     entries = []
@@ -50,23 +52,23 @@ def read_list(path: Path) -> list[tuple[str, str, Path]]:
 
 def read_column(path: Path, column: str, names: Sequence[str]) -> list[str]:
     """What a column says of each named image, which is empty for one that has no row."""
-    found = _under_header(path, read_text(path), PATHS, [_title(column)])
+    found = under_header(path, read_text(path), PATHS, [plain_title(column)])
     if not found:
         raise DataError(f"{path}: expected a header with the columns 'path' and {column!r}")
-    at = _column(found[0], [_title(column)])
+    at = column_of(found[0], [plain_title(column)])
     return [row[1][at] if row else "" for row in _rows_of(path, *found, names)]
 
 
 def read_features(path: Path, names: Sequence[str]) -> Array:
     """(images, features): each named image's numbers, less its label and any row number."""
-    found = _under_header(path, read_text(path), PATHS)
+    found = under_header(path, read_text(path), PATHS)
     if not found:
         raise DataError(f"{path}: expected a header with the column 'path', and one per feature")
     header, rows = found
     columns = [
         i
         for i, title in enumerate(header)
-        if not NOT_A_FEATURE.fullmatch(_title(title))
+        if not NOT_A_FEATURE.fullmatch(plain_title(title))
         and any(re.search(r"\d", cells[i]) for _, cells in rows)
     ]
     table = np.empty((len(names), len(columns)))
@@ -83,39 +85,6 @@ def read_features(path: Path, names: Sequence[str]) -> Array:
     return table
 
 
-def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise DataError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-
-
-def _readings(path: Path, text: str) -> Iterator[Rows]:
-    """The rows that are not empty, as each delimiter would split them."""
-    for delimiter in DELIMITERS:
-        if delimiter in text:
-            reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-            try:
-                rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-            except csv.Error as error:
-                raise DataError(f"{path}: {error}") from None
-            yield [(line, cells) for line, cells in rows if any(cells)]
-
-
-def _under_header(path: Path, text: str, *wanted: Sequence[str]) -> tuple[list[str], Rows] | None:
-    """The first row that has a title of each kind wanted, and the rows below it, at its width."""
-    for rows in _readings(path, text):
-        for start, (_, header) in enumerate(rows):
-            titles = set(map(_title, header))
-            if len(header) > 1 and all(titles.intersection(kind) for kind in wanted):
-                return header, [
-                    (line, cells + [""] * (len(header) - len(cells)))
-                    for line, cells in rows[start + 1 :]
-                    if cells != header
-                ]
-    return None
-
-
 def _are_paths_and_labels(rows: Rows) -> bool:
     if not rows or any(len(cells) < 2 or any(cells[2:]) for _, cells in rows):
         return False
@@ -130,20 +99,11 @@ def _number(cell: str) -> float:
         return np.nan
 
 
-def _title(cell: str) -> str:
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFC", cell).lower()))
-
-
-def _column(header: list[str], known: Sequence[str]) -> int:
-    titles = list(map(_title, header))
-    return next(titles.index(title) for title in known if title in titles)
-
-
 def _rows_of(
     path: Path, header: list[str], rows: Rows, names: Sequence[str]
 ) -> Iterator[tuple[int, list[str]] | None]:
     """Each name's row. A table may write its paths from a folder further up, or further down."""
-    at = _column(header, PATHS)
+    at = column_of(header, PATHS)
     whole: dict[str, Rows] = {}
     by_end: dict[str, Rows] = {}
     for row in rows:

@@ -10,10 +10,10 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from facefactor.datasets.dataset import Dataset, list_images, read_images
-from facefactor.datasets.lists import read_text
 from facefactor.errors import DataError
 from facefactor.linalg.arrays import Array
 from facefactor.progress import Progress, silent
+from facefactor.spreadsheets import read_text
 
 FOLDS = 10
 

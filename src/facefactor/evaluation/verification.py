@@ -176,7 +176,7 @@ def _run(sweep: Sweep, pairs: Pairs, train: Dataset | None, notes: list[str]) ->
             scorers = sweep.scorers(pairs.data, training)
             for m, (scorer, spent) in zip(sweep.counts, scorers, strict=True):
                 start = perf_counter()
-                scores[m] += map(check_scores, scorer.verify_folds(pairs.indices, served))
+                scores[m] += [check_scores(scorer.verify(pairs.indices))] * len(served)
                 seconds[m] += spent + perf_counter() - start
                 sizes[m] = scorer.template_bytes
                 found_faces |= scorer.found_faces

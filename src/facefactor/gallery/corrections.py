@@ -1,114 +1,127 @@
-"""Rename, merge and erase."""
+"""Rename and merge people, and take that back."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from facefactor.errors import NotEnrolledError
-from facefactor.gallery.names import check_name, lookup_name, normal_name, not_enrolled
-from facefactor.gallery.state import State
-from facefactor.storage import photos
-from facefactor.storage.collection import cascades, decisions, faces
-from facefactor.storage.collection.decisions import Decision
-from facefactor.storage.crops import Crop
-from facefactor.storage.photos import Record
+from facefactor.gallery.names import check_name, find_person, normal_name, person_called
+from facefactor.gallery.results import Enrolment
+from facefactor.storage import decisions, erasure, faces, names, people
+from facefactor.storage.database import Database
+from facefactor.storage.decisions import Decision
+from facefactor.storage.people import PhotoRow, Who
+from facefactor.storage.settings import changed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Renaming:
     """What `Gallery.undo` needs to take back a `Gallery.rename`. It is opaque."""
 
-    person: int
-    name: str
-    """The name that they had."""
-    into: int | None = None
-    """The person whom they were merged into, if any."""
-    photos: Sequence[Record] = ()
-    shared: Mapping[int, Crop] = field(default_factory=dict)
-    """By ID, the crops of the photos that both people had, which a merge erases."""
-    decisions: Sequence[Decision] = ()
+    was: Who
+    now: Who
+    """The same person under the new name, or the one whom they were merged into."""
+    other: Who | None = None
+    """That other person, as they were before the merge."""
+    photos: Sequence[PhotoRow] = ()
+    before: Collection[Decision] = ()
+    """All that was said of the faces that the merged person had been given or refused."""
+    after: Collection[Decision] = ()
+    spellings: Collection[str] = ()
+    """The merged person's names in sidecars."""
 
 
-def remove_people(state: State, names: Sequence[str], scanned: Iterable[int]) -> None:
-    """Erase people and their ``scanned`` faces. Then raise if some were not there."""
-    with _correcting(state) as connection:
-        ids = {name: photos.person_id(connection, name) for name in names}
-        people = [person for person in ids.values() if person]
-        cascades.erase_faces(connection, {*scanned, *decisions.confirmed(connection, people)})
-        theirs = [photo.id for person in people for photo in photos.photos_of(connection, person)]
-        photos.erase_photos(connection, theirs)
-    if missing := [name for name, person in ids.items() if not person]:
-        raise not_enrolled(state.database.label, *missing)
-
-
-def remove_background(state: State) -> None:
-    with _correcting(state) as connection:
-        photos.erase_photos(connection, [photo.id for photo in photos.photos_of(connection, None)])
-
-
-def remove_photos(state: State, ids: Sequence[int]) -> None:
-    """Erase photos, and the scanned faces behind them. Then raise if some were not there."""
-    with _correcting(state) as connection:
-        found = photos.existing(connection, ids)
-        cascades.erase_faces(connection, decisions.enrolled_as(connection, found))
-        photos.erase_photos(connection, found)
-    if missing := [str(photo) for photo in ids if photo not in found]:
-        raise NotEnrolledError(f"{state.database.label}: no photo has the ID {', '.join(missing)}")
-
-
-def rename(state: State, old: str, new: str, merge: bool) -> Renaming:
-    old, new = lookup_name(old), normal_name(new)
-    check_name(new, state.database.label)
-    with _correcting(state) as connection:
-        person, other = photos.person_id(connection, old), photos.person_id(connection, new)
-        if person is None:
-            raise not_enrolled(state.database.label, old)
-        if other is None or other == person:
-            photos.rename(connection, person, new)
-            return Renaming(person, old)
+def rename(database: Database, old: str, new: str, merge: bool) -> Renaming:
+    new = normal_name(new)
+    with correcting(database) as connection:
+        person, other = (
+            person_called(database, connection, old),
+            find_person(database, connection, new),
+        )
+        if other is None or other.id == person.id:
+            check_name(name := other.name if other else new, database.label)
+            people.put_people(connection, [renamed := person._replace(name=name)])
+            return Renaming(person, renamed)
         if not merge:
-            raise state.database.error(f"{new} is enrolled already; --merge joins the two")
-        own = photos.photos_of(connection, person)
-        shared = [photo.id for photo in own if new in photos.owners(connection, photo.digest)]
-        said = decisions.of_faces(connection, decisions.faces_about(connection, person))
-        renaming = Renaming(person, old, other, own, photos.read_crops(connection, shared), said)
-        photos.merge(connection, person, other)
-        return renaming
+            raise database.error(f"{new} is enrolled already; --merge joins the two")
+        return _merge(connection, person, other)
 
 
-def undo(state: State, renaming: Renaming) -> None:
+def undo(database: Database, renaming: Renaming) -> None:
     """Whoever or whatever has been erased since stays erased."""
-    with _correcting(state) as connection:
-        names = photos.read_names(connection)
-        is_removed = (renaming.into or renaming.person) not in names
-        is_split_already = renaming.into is not None and renaming.person in names
-        name_is_taken = photos.person_id(connection, renaming.name) not in (None, renaming.person)
-        if is_removed or is_split_already or name_is_taken:
-            raise state.database.error("this cannot be undone, as the people have changed since")
-        if renaming.into is None:
-            photos.rename(connection, renaming.person, renaming.name)
-        else:
-            _split(connection, renaming, renaming.into, names[renaming.into])
+    was, now = renaming.was, renaming.now
+    with correcting(database) as connection:
+        current = people.read_people(connection, "id IN (?, ?)", was.id, now.id)
+        name_is_taken = any(
+            x.id != now.id and x.label == was.label for x in people.called(connection, was.label)
+        )
+        if current != [now] or name_is_taken:
+            raise database.error("this cannot be undone, as the people have changed since")
+        people.put_people(connection, filter(None, [renaming.other, was]))
+        if renaming.other:
+            _split(database, connection, renaming)
 
 
-def _split(connection: sqlite3.Connection, merge: Renaming, into: int, into_name: str) -> None:
-    photos.split(connection, into, merge.person, merge.name, [photo.id for photo in merge.photos])
-    for photo in merge.photos:
-        if photo.id in merge.shared and into_name in photos.owners(connection, photo.digest):
-            crop = merge.shared[photo.id]
-            photos.add_photo(connection, merge.name, photo.digest, crop, photo.file)
-    remaining = faces.locate(connection, [one.face for one in merge.decisions if one.face])
-    decisions.erase(connection, remaining)
-    decisions.put(connection, [one for one in merge.decisions if one.face in remaining])
-    photos.erase_people_without_photos(connection)
+def unenroll(database: Database, enrolment: Enrolment) -> None:
+    with correcting(database) as connection:
+        photos = people.photos_by(
+            connection, "id", [enrolment.photo or 0] * (enrolment.status == "added")
+        )
+        owners = [photo.person or 0 for photo in photos]
+        is_last = len(people.photos_by(connection, "person", owners)) == 1
+        if not photos or (is_last and decisions.read(connection, "person = ?", *owners)):
+            raise database.error("this cannot be undone, as the person has changed since")
+        erasure.unenroll(connection, photos)
 
 
 @contextmanager
-def _correcting(state: State) -> Iterator[sqlite3.Connection]:
-    """A transaction on a sound gallery, after which memory holds nothing of what it erased."""
-    with state.database.write() as connection:
-        if not photos.are_sound(connection):
-            raise state.database.damaged()
+def correcting(database: Database) -> Iterator[sqlite3.Connection]:
+    """A transaction on a sound gallery, which leaves no copy of what it erases."""
+    with database.erase() as connection:
+        if not people.are_sound(connection):
+            raise database.damaged()
         yield connection
-    state.unload()
+
+
+def _merge(connection: sqlite3.Connection, person: Who, other: Who) -> Renaming:
+    """A photo that both had is kept once. Where their decisions disagree, "is" outweighs "not"."""
+    photos = people.photos_by(connection, "person", [person.id])
+    ids = {x.face for x in photos} | {
+        x.face for x in decisions.read(connection, "person = ?", person.id)
+    }
+    before, spellings = decisions.of_faces(connection, ids), names.of_person(connection, person.id)
+    names.move(connection, person.id, other.id, spellings)
+    connection.execute(
+        "UPDATE OR IGNORE photos SET person = ? WHERE person = ?", (other.id, person.id)
+    )
+    moved = {one._replace(person=other.id) if one.person == person.id else one for one in before}
+    theirs = {one.face for one in moved if (one.verdict, one.person) == ("is", other.id)}
+    theirs |= {photo.face for photo in people.photos_by(connection, "person", [other.id])}
+    after = moved - {Decision(face, "not", other.id) for face in theirs}
+    decisions.drop(connection, ids)
+    decisions.put(connection, after)
+    erasure.unenroll(connection, people.photos_by(connection, "person", [person.id]))
+    erasure.erase_people(connection, [person.id])
+    now = other._replace(external_id=other.external_id or person.external_id)
+    people.put_people(connection, [now])
+    return Renaming(person, now, other, photos, before, after, spellings)
+
+
+def _split(database: Database, connection: sqlite3.Connection, merge: Renaming) -> None:
+    """Give back the photos and decisions that are still as the merge left them."""
+    kept = people.photos_by(connection, "person", [merge.now.id])
+    by_digest, own = {photo.digest: photo for photo in kept}, {photo.id for photo in merge.photos}
+    photos = [
+        x._replace(face=by_digest[x.digest].face) for x in merge.photos if x.digest in by_digest
+    ]
+    if not photos or all(photo.id in own for photo in kept):
+        raise database.error("this cannot be undone, as their photos were erased since")
+    people.drop_photos(connection, [photo for photo in kept if photo.id in own])
+    people.put_photos(connection, photos)
+    ids = {one.face for one in merge.before}
+    altered = {one.face for one in set(decisions.of_faces(connection, ids)) ^ set(merge.after)}
+    ids = set(faces.existing(connection, ids - altered))
+    decisions.drop(connection, ids)
+    decisions.put(connection, [one for one in merge.before if one.face in ids])
+    names.move(connection, merge.now.id, merge.was.id, merge.spellings)
+    changed(connection, "photos", "decisions")

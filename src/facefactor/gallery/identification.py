@@ -3,27 +3,23 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress, islice
+from itertools import islice
 from typing import Any, TypeAlias, TypeVar, cast
 
-import numpy as np
-
 from facefactor.errors import ImageError, NotEnrolledError
-from facefactor.gallery.names import MAX_NAME
 from facefactor.gallery.recogniser import Recogniser
 from facefactor.gallery.results import Candidate, Identification
 from facefactor.images.detection import Box, Found
 from facefactor.images.sources import Source, path_of
 from facefactor.linalg.threads import one_blas_thread
+from facefactor.matching.known import Known
 from facefactor.matching.method import Matcher, Ranking, Roster
-from facefactor.matching.uniqueness import may_keep_name
+from facefactor.matching.uniqueness import BEYOND_DOUBT
+from facefactor.storage.people import Who
 
 T = TypeVar("T")
 Probe: TypeAlias = Source | Found | Sequence[Found]
 """A photo, or some of its faces that were found earlier."""
-
-BEYOND_DOUBT = 1e-5
-"""Under this stranger's chance, a second face in a photo may share a name, as in a mirror."""
 
 
 @dataclass(frozen=True)
@@ -32,8 +28,8 @@ class Question:
 
     top: int
     false_accept_rate: float
-    claim: str | None = None
-    """The one name to check, as in `Gallery.verify`."""
+    claim: Who | None = None
+    """The one person to check, as in `Gallery.verify`."""
     min_face: int | None = None
     boxes: Sequence[Box] | None = None
 
@@ -42,7 +38,7 @@ class Question:
             raise ValueError(f"Expected top of 1 or more, got {self.top!r}.")
         if not 0 < self.false_accept_rate <= 1:
             raise ValueError(
-                f"Expected a false_accept_rate between 0 and 1, got {self.false_accept_rate!r}."
+                f"Expected a false_accept_rate above 0 and up to 1, got {self.false_accept_rate!r}."
             )
 
 
@@ -55,24 +51,29 @@ class _Searched:
     error: str | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Identifier:
     """Answers for one revision of a gallery. Threads can share it."""
 
     label: str
     recogniser: Recogniser
-    names: Sequence[str]
-    """Sorted, and numbered as in the roster."""
+    people: Sequence[Who]
+    """By name, and numbered as in the roster."""
     photos: Sequence[int]
     """The ID of each of the roster's photos."""
     roster: Roster | None
     """None if nobody is enrolled."""
-    matcher: Matcher | None = field(init=False)
+    matcher: Matcher | None = field(init=False, default=None)
+    known: Known | None = field(init=False, default=None)
+    """What the rule knows of these people, if the method offers embeddings."""
 
     def __post_init__(self) -> None:
         with one_blas_thread():
-            matcher = self.roster and self.recogniser.method.matcher(self.roster)
-        object.__setattr__(self, "matcher", matcher)
+            if self.roster and (network := self.recogniser.network):
+                self.matcher = deep = network.matcher(self.roster)
+                self.known = deep.known
+            elif self.roster:
+                self.matcher = self.recogniser.method.matcher(self.roster)
 
     def identify(self, photos: Sequence[Probe], question: Question) -> list[list[Identification]]:
         """The answers for each photo. A bad photo gets an error as its answer."""
@@ -91,12 +92,12 @@ class Identifier:
         """Give the first name of a ranking, if few enough strangers would do as well."""
         if ranking is None:
             return Identification(path, "unknown", box=box)
-        names = [self.names[person] for person in ranking.people.tolist()]
-        candidates = tuple(map(Candidate, names, ranking.scores.tolist()))
+        people = [self.people[person] for person in ranking.people.tolist()]
+        scored = zip(people, ranking.scores.tolist(), strict=True)
+        candidates = tuple(Candidate(who.name, score, who.external_id) for who, score in scored)
         chance = float(ranking.stranger_chance)
-        if chance <= question.false_accept_rate:
-            return Identification(path, "match", names[0], box, candidates, chance)
-        return Identification(path, "unknown", None, box, candidates, chance)
+        answer = Identification(path, "unknown", None, box, candidates, chance)
+        return answer.as_match() if chance <= question.false_accept_rate else answer
 
     def lookalikes(self, photos: Sequence[int]) -> dict[int, tuple[str, ...]]:
         """By the ID of each of these photos, the other people whom it seems to show."""
@@ -107,7 +108,7 @@ class Identifier:
         with one_blas_thread():
             found = self.matcher.lookalikes(numbers)
         return {
-            self.photos[number]: tuple(self.names[person] for person in people)
+            self.photos[number]: tuple(self.people[person].name for person in people)
             for number, people in zip(numbers, found, strict=True)
         }
 
@@ -127,7 +128,7 @@ class Identifier:
         claim = None if question.claim is None else self._number(question.claim)
         if not (self.matcher and faces):
             return [None] * len(faces)
-        top = min(question.top, len(self.names))
+        top = min(question.top, len(self.people))
         judge = question.false_accept_rate < 1
         return self.matcher.rank([found.face for found in faces], top, claim, judge)
 
@@ -142,29 +143,28 @@ class Identifier:
         answers = [self.decide(photo.path, f.box, next(rankings), question) for f in photo.faces]
         return one_face_each(answers) if question.false_accept_rate < 1 else answers
 
-    def _number(self, name: str) -> int:
-        number = bisect_left(self.names, name)
-        if name not in self.names[number : number + 1]:
-            raise NotEnrolledError(f"{self.label}: {name[:MAX_NAME]} is not enrolled")
-        return number
+    def _number(self, person: Who) -> int:
+        number = bisect_left(self.people, person.name, key=lambda one: one.name)
+        try:
+            return self.people.index(person, number)
+        except ValueError:  # They were removed a moment ago.
+            raise NotEnrolledError(f"{self.label}: not enrolled: {person.name}") from None
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A cluster's worker gets the names and all that was derived, but no crop."""
         roster = self.roster and replace(self.roster, details=dict(self.roster.details))
-        return type(self), (self.label, self.recogniser, self.names, self.photos, roster)
+        return type(self), (self.label, self.recogniser, self.people, self.photos, roster)
 
 
 def one_face_each(answers: Sequence[Identification]) -> list[Identification]:
     """Among faces that are seen together, a name stays with the face that is most like it."""
-    kept = list(answers)
-    matches = {number: answer for number, answer in enumerate(answers) if answer}
-    if len(matches) > 1:
-        names = np.array([answer.name for answer in matches.values()])
-        scores = np.array([answer.candidates[0].score for answer in matches.values()])
-        chances = np.array([answer.stranger_chance or 0 for answer in matches.values()])
-        keeps = may_keep_name(names, scores, chances <= BEYOND_DOUBT)
-        for number in compress(matches, ~keeps):
-            kept[number] = replace(answers[number], status="unknown", name=None)
+    kept, taken = list(answers), set()
+    matches = [number for number, answer in enumerate(answers) if answer]
+    for number in sorted(matches, key=lambda number: -answers[number].candidates[0].score):
+        answer = answers[number]
+        if answer.identity in taken and (answer.stranger_chance or 0) > BEYOND_DOUBT:
+            kept[number] = replace(answer, status="unknown", name=None, external_id=None)
+        taken.add(answer.identity)
     return kept
 
 

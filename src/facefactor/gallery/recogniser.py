@@ -2,8 +2,9 @@
 
 import logging
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 from facefactor.errors import FaceNotFoundError, GalleryError, WeightsError
 from facefactor.gallery.defaults import METHODS
@@ -15,13 +16,18 @@ from facefactor.linalg.arrays import Array
 from facefactor.matching.embedding import Embedding
 from facefactor.matching.method import Method
 from facefactor.networks.weights import Weights, find_weights
-from facefactor.text import printable
+from facefactor.text import printable, quoted
+
+if TYPE_CHECKING:
+    from facefactor.matching.deep import Deep
 
 Location = str | os.PathLike[str]
 View = Callable[[Face], Array] | Embedding
 
-TINY_FACE, TINY_PICTURE = 24, 100
-"""In pixels: the smallest face that can be found, and a picture with no room for much beside it."""
+TINY_FACE = 24
+"""The width in pixels of the smallest face that can be found."""
+TINY_PICTURE = 100
+"""A picture of up to this width in pixels has no room for much beside such a face."""
 
 
 @dataclass(frozen=True)
@@ -31,25 +37,30 @@ class Recogniser:
     name: str
     method: Method
     cropped: bool
-    weights: Weights | None = None
+    network: "Deep | None" = None
+    """The method again, if it is the one that offers embeddings."""
 
-    def searcher(self, min_face: int | None = None) -> Haar | YuNet:
+    @property
+    def weights(self) -> Weights | None:
+        return self.network.weights if self.network else None
+
+    def searcher(self, min_face: int | None = None, video: bool = False) -> Haar | YuNet:
         """The detector for pictures that are not cropped."""
         if min_face is not None and min_face < 1:
             raise ValueError(f"Expected a min_face of 1 pixel or more, got {min_face!r}.")
-        return YuNet(self.weights, min_face) if self.weights else Haar(min_face)
+        return YuNet(self.weights, min_face, video) if self.weights else Haar(min_face)
 
     def detector(self, min_face: int | None = None) -> detection.Detector:
         return Whole(self.searcher(min_face)) if self.cropped else self.searcher(min_face)
 
     def faces(
-        self, photo: Source, min_face: int | None = None, boxes: Sequence[Box] | None = None
+        self, photo: Source | Photo, min_face: int | None = None, boxes: Sequence[Box] | None = None
     ) -> list[Found]:
         """Every face in a photo, largest first; or the face in each of the caller's boxes."""
-        photo = in_memory(photo)  # A detector may read it twice.
+        # A detector may read it twice, which an open file might not allow.
+        picture = photo if isinstance(photo, Photo) else Photo(in_memory(photo))
         if boxes is None:
-            return detection.find_faces(photo, self.detector(min_face))
-        picture = Photo(photo)
+            return detection.cut_out(picture, detection.detect(picture, self.detector(min_face)))
         given = Boxes([_whole_numbers(box) for box in boxes], self.searcher())
         return detection.cut_out(picture, given.detect(picture))
 
@@ -72,15 +83,18 @@ def choose(
     models: Location | None = None,
     views: Sequence[View] = (),
     remembered: Location | None = None,
+    options: Mapping[str, Any] | None = None,
 ) -> Recogniser:
     """The recogniser of this name. Raises now if it lacks something, such as its weights."""
     embeddings = [view if isinstance(view, Embedding) else Embedding(view) for view in views]
+    if options and name != "2dfa":
+        raise GalleryError(f"--{min(options)} is for the 2dfa method only")
     # Each method is imported when it is chosen, so that none slows another's start.
     if known(name) == "deep":
         from facefactor.matching.deep import Deep
 
-        weights = find_weights(models, remembered=remembered)
-        return Recogniser(name, Deep(weights, embeddings), cropped, weights)
+        deep = Deep(find_weights(models, remembered=remembered), embeddings)
+        return Recogniser(name, deep, cropped, deep)
     if name == "multiview":
         from facefactor.matching.patches.multiview import Multiview
 
@@ -89,7 +103,7 @@ def choose(
         raise GalleryError("the 2dfa method takes no views; use deep or multiview")
     from facefactor.matching.paper import Paper
 
-    return Recogniser(name, Paper(), cropped)
+    return Recogniser(name, Paper(**options or {}), cropped)
 
 
 def default_method(models: Location | None, gallery: str | None = None) -> str:
@@ -97,8 +111,7 @@ def default_method(models: Location | None, gallery: str | None = None) -> str:
     try:
         find_weights(models)
     except WeightsError as error:
-        word = f'"{gallery}"' if gallery and " " in gallery else gallery
-        later = f", then run: facefactor switch {printable(word)} deep" if gallery else ""
+        later = f", then run: {switch_command(gallery)}" if gallery else ""
         logging.getLogger("facefactor").warning(
             "Using the multiview method, which says “unknown” to most people in everyday photos: "
             "%s%s",
@@ -107,6 +120,10 @@ def default_method(models: Location | None, gallery: str | None = None) -> str:
         )
         return "multiview"
     return "deep"
+
+
+def switch_command(gallery: str) -> str:
+    return f"facefactor switch {quoted(gallery)} deep"
 
 
 def known(method: str) -> str:

@@ -1,7 +1,7 @@
 """What a gallery answers."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from typing import Any, Literal
 
@@ -16,6 +16,11 @@ class Candidate:
     name: str
     score: float
     """Higher is more alike. Scores compare within one gallery and method only."""
+    external_id: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields, ready for JSON."""
+        return _with_id(asdict(self))
 
 
 @dataclass(frozen=True)
@@ -42,10 +47,26 @@ class Identification:
     """The second of the frame that ``box`` is in."""
     trail: Sequence[int] = field(default=(), repr=False, compare=False)
     """For each frame of a video file that shows the face: its number from 0, and the box."""
+    external_id: str | None = None
+    """The named person's ID in the roster that they came from, if they have one."""
+    appearance: int | None = None
+    """In a video, a number from 1 that stays with this appearance, in a `Tracker` too."""
+    picture: bytes | None = field(default=None, repr=False, compare=False)
+    """In a video, the best view of the face, as a small JPEG file."""
 
     def __bool__(self) -> bool:
         """True for a match, so that ``if gallery.verify(...)`` means what it says."""
         return self.status == "match"
+
+    @property
+    def identity(self) -> tuple[str | None, str | None]:
+        """Equal for two answers that name one person, and not for namesakes."""
+        return self.name, self.external_id
+
+    def as_match(self) -> "Identification":
+        """The same answer, naming its first candidate."""
+        first = self.candidates[0]
+        return replace(self, status="match", name=first.name, external_id=first.external_id)
 
     @property
     def closest(self) -> str | None:
@@ -55,13 +76,14 @@ class Identification:
 
     def to_dict(self) -> dict[str, Any]:
         """What ``identify --json`` prints."""
-        optional = {key: getattr(self, key) for key in ("message", "start", "end", "time")}
+        keys = "external_id", "message", "start", "end", "time", "appearance"
+        optional = {key: getattr(self, key) for key in keys}
         return {
             "path": self.path,
             "status": self.status,
             "name": self.name,
             "box": self.box and list(self.box),
-            "candidates": [asdict(candidate) for candidate in self.candidates],
+            "candidates": [candidate.to_dict() for candidate in self.candidates],
             "stranger_chance": self.stranger_chance,
         } | {key: value for key, value in optional.items() if value is not None}
 
@@ -102,11 +124,12 @@ class Enrolment:
     """Other people whom a new photo seems to show, likeliest first."""
     photo: int | None = field(default=None, compare=False)
     """The photo's ID."""
+    external_id: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The fields, ready for JSON."""
         lists = {"also_named": list(self.also_named), "resembles": list(self.resembles)}
-        return asdict(self) | lists
+        return _with_id(asdict(self)) | lists
 
 
 @dataclass(frozen=True)
@@ -118,10 +141,15 @@ class Person:
     """How many photos they have."""
     id: int = field(default=0, compare=False)
     """It outlasts a change of name, and is never given to anyone else."""
+    external_id: str | None = None
+    """Their ID in the roster that they came from."""
+    label: str = field(default="", compare=False)
+    """What to call them wherever a name is asked for. It is their name, unless a namesake makes
+    it ``John Smith [007]``."""
 
     def to_dict(self) -> dict[str, Any]:
         """What ``list --json`` prints."""
-        return asdict(self)
+        return _with_id({key: value for key, value in asdict(self).items() if key != "label"})
 
 
 @dataclass(frozen=True)
@@ -135,7 +163,16 @@ class EnrolledPhoto:
     """In UTC. None for a photo from a gallery of format 1."""
     file: str | None
     """The name of the file that it came from, without its folder."""
+    face: int = field(default=0, compare=False)
+    """The ID of its face, which is that of a `ScannedFace` if its file was scanned too."""
 
     def to_dict(self) -> dict[str, Any]:
         """What ``list NAME --json`` prints."""
         return asdict(self) | {"added": self.added and self.added.isoformat()}
+
+
+def _with_id(fields: dict[str, Any]) -> dict[str, Any]:
+    """Without the key ``external_id``, unless there is one."""
+    return {
+        key: value for key, value in fields.items() if key != "external_id" or value is not None
+    }

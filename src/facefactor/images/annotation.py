@@ -46,17 +46,22 @@ def annotate(
     return image
 
 
-def contact_sheet(rows: Sequence[Sequence[tuple[Source, str]]], side: int = 128) -> Image.Image:
-    """Rows of pictures, each with its caption below."""
+def contact_sheet(
+    rows: Sequence[Sequence[tuple[Source, str]]], titles: Sequence[str] = (), side: int = 128
+) -> Image.Image:
+    """Rows of pictures, each with its caption below, and each row's title to its left."""
     width, height = side + 8, side + 28
-    size = width * max(map(len, rows), default=0) + 8, height * len(rows) + 8
-    sheet = Image.new("RGB", size, "white")
+    margin = 8 + width * bool(titles)
+    size = margin + width * max(map(len, rows), default=0), height * len(rows) + 8
+    draw = ImageDraw.Draw(sheet := Image.new("RGB", size, "white"))
+    for r, title in enumerate(titles):
+        draw.multiline_text((8, 8 + r * height + side // 3), title, INK, _font(18))
     for r, row in enumerate(rows):
         for c, (source, caption) in enumerate(row):
             picture = Image.fromarray(read_reduced(source, side)[0]).convert("RGB")
-            left, top = 8 + c * width, 8 + r * height
+            left, top = margin + c * width, 8 + r * height
             sheet.paste(ImageOps.pad(picture, (side, side), color="white"), (left, top))
-            ImageDraw.Draw(sheet).text((left, top + side + 2), printable(caption), INK, _font(14))
+            draw.text((left, top + side + 2), printable(caption), INK, _font(14))
     return sheet
 
 

@@ -3,8 +3,8 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from facefactor.errors import ImageError
@@ -20,13 +20,20 @@ JUNK = re.compile(
     | system\ volume\ information | found\.\d{3}                # Windows
     | __macosx | network\ trash\ folder | temporary\ items | backups\.backupdb
     | lost\+found | lost\.dir                                   # Linux, Android
-    | .*\.lrdata                                                # Lightroom's previews
+    | .*\.lr(data|cat-data)                                     # Lightroom's previews
     """,
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
 """Bins, snapshots and caches of thumbnails."""
+APPLE_LIBRARIES = ".photoslibrary", ".photolibrary", ".aplibrary", ".migratedphotolibrary"
+"""The folders of Apple's Photos, iPhoto and Aperture."""
+APPLE_ORIGINALS = "originals", "masters"
+"""Within one of those, all other folders hold only copies."""
 
-SIDECARS = frozenset({".aae", ".dop", ".json", ".lrv", ".pp3", ".thm", ".xmp"})
+HIDDEN, BIN, COPIES = "hidden", "a bin, snapshot or cache", "a photo library's own copies"
+"""Why a folder is skipped."""
+
+SIDECARS = frozenset({".aae", ".dop", ".json", ".lrv", ".pp3", ".thm"})
 """Notes and previews that lie beside photos, often one for each."""
 
 INACCESSIBLE = PHOTOS[0]
@@ -41,23 +48,39 @@ class Listing:
     """What to read, in natural order: 2.png comes before 10.png."""
     passed_over: list[Path]
     """Other pictures: formats that are not read, such as JPEG XL, and videos if not asked for."""
+    skipped: dict[Path, str] = field(default_factory=dict)
+    """The folders that were not entered and the files that were left out, each with the reason."""
+    sidecars: set[str] = field(default_factory=set)
+    """The paths of XMP files."""
+    empty: list[Path] = field(default_factory=list)
+    """The folders with nothing to be seen in them, as a drive leaves when it is unplugged."""
 
 
-def list_files(path: str | os.PathLike[str], *, videos: bool = False) -> Listing:
+def list_files(
+    path: str | os.PathLike[str],
+    *,
+    videos: bool = False,
+    skip: Callable[[os.DirEntry[str]], str | None] = lambda _: None,
+) -> Listing:
     """The photos, and the videos if asked, at any depth in a folder.
 
-    Hidden files, sidecars, bins and snapshots are left out. A broken file with an image's suffix
-    is listed, so that reading it reports the fault. So is a ``path`` that is no folder, whether or
-    not it exists.
+    Hidden files, sidecars, bins and snapshots are left out, and so is whatever ``skip`` gives a
+    reason for. A broken file with an image's suffix is listed, so that reading it reports the
+    fault. So is a ``path`` that is no folder, whether or not it exists.
     """
     path = Path(path)
     if not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where access is denied)
         return Listing([path], [])
     listing = Listing([], [])
-    for file, kind in _walk(path, [path.resolve()]):
+    for file, kind in _walk(path, [path.resolve()], skip, listing):
         wanted = kind is not UNREAD and (videos or kind is not VIDEO)
         (listing.files if wanted else listing.passed_over).append(file)
     return listing
+
+
+def in_apple_library(path: str) -> bool:
+    """Only Apple's own programs may write within one."""
+    return any(part.lower().endswith(APPLE_LIBRARIES) for part in Path(path).parent.parts)
 
 
 def image_files(path: str | os.PathLike[str], *, videos: bool = False) -> list[Path]:
@@ -84,7 +107,12 @@ def natural_key(name: str) -> tuple[list[str | int], str]:
     return [int(part) if i % 2 else part for i, part in enumerate(parts)], name
 
 
-def _walk(folder: Path, trees: list[Path]) -> Iterator[tuple[Path, Format]]:
+def _walk(
+    folder: Path,
+    trees: list[Path],
+    skip: Callable[[os.DirEntry[str]], str | None],
+    notes: Listing,
+) -> Iterator[tuple[Path, Format]]:
     """``trees`` are the real folders being walked: the first, and those that links have added."""
     try:
         with os.scandir(folder) as found:
@@ -92,18 +120,28 @@ def _walk(folder: Path, trees: list[Path]) -> Iterator[tuple[Path, Format]]:
     except OSError:
         yield folder, INACCESSIBLE
         return
+    if all(JUNK.fullmatch(entry.name) for entry in entries):
+        notes.empty.append(folder)
+    is_library = folder.name.lower().endswith(APPLE_LIBRARIES)
     for entry in entries:
-        if JUNK.fullmatch(entry.name):
-            continue
-        path = folder / entry.name
-        if not _is_folder(entry):
-            if kind := _kind(path):
+        name, is_folder = entry.name, _is_folder(entry)
+        if JUNK.fullmatch(name):
+            if is_folder:
+                notes.skipped[folder / name] = HIDDEN if name.startswith(".") else BIN
+        elif is_library and name.lower() not in APPLE_ORIGINALS:
+            notes.skipped[folder / name] = COPIES
+        elif not is_folder and name.lower().endswith(".xmp"):
+            notes.sidecars.add(entry.path)
+        elif reason := skip(entry):
+            notes.skipped[folder / name] = reason
+        elif not is_folder:
+            if kind := _kind(path := folder / name):
                 yield path, kind
         elif not entry.is_symlink():
-            yield from _walk(path, trees)
-        elif not any(_are_nested(path.resolve(), tree) for tree in trees):
-            trees.append(path.resolve())
-            yield from _walk(path, trees)
+            yield from _walk(folder / name, trees, skip, notes)
+        elif not any(_are_nested((folder / name).resolve(), tree) for tree in trees):
+            trees.append((folder / name).resolve())
+            yield from _walk(folder / name, trees, skip, notes)
 
 
 def _suffix(name: str) -> str:

@@ -8,6 +8,7 @@ from PIL import Image
 from facefactor.errors import ImageError
 from facefactor.images.decoders import pillow, raw
 from facefactor.images.decoders.arrays import as_uint8
+from facefactor.images.decoders.header import Header
 from facefactor.images.formats import PHOTOS, RAW, UNREAD, VIDEO, Format, format_by_name, format_of
 from facefactor.images.sources import Source, blaming, open_file, path_of
 from facefactor.linalg.arrays import Array
@@ -39,11 +40,11 @@ def read_reduced(source: Source, side: int | None) -> tuple[Array, tuple[int, in
     return pixels, pixels.shape[:2]
 
 
-def read_orientation(source: Source) -> int:
-    """How a file's stored pixels are turned to stand upright, as an EXIF orientation."""
+def read_header(source: Source) -> Header:
+    """A file's size, orientation and metadata, without decoding it."""
     with blaming(source), open_file(source) as file:
         kind = _photo_format(file, source)
-        return raw.orientation(file) if kind is RAW else pillow.orientation(kind, file)
+        return raw.header(file) if kind is RAW else pillow.header(kind, file)
 
 
 def _photo_format(file: IO[bytes], source: Source) -> Format:

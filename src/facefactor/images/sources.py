@@ -1,6 +1,7 @@
 """Where a picture comes from: a path, an open file or memory. Every file is opened here."""
 
 import errno
+import hashlib
 import io
 import os
 import sqlite3
@@ -55,12 +56,23 @@ def in_memory(source: Source, *, paths: bool = False) -> Source:
     return content
 
 
+def is_file(source: object) -> bool:
+    """Whether it is a file or its bytes, and not a picture that is decoded already."""
+    return isinstance(source, str | os.PathLike | bytes | bytearray | memoryview)
+
+
 def path_of(source: object) -> str | None:
     """The path or file name that a source came with."""
     for name in source, getattr(source, "filename", None), getattr(source, "name", None):
         if isinstance(name, str | os.PathLike) and 0 < len(path := os.fsdecode(name)) <= MAX_PATH:
             return path
     return None
+
+
+def file_digest(source: Source) -> bytes:
+    """The SHA-256 of a file, by which a gallery knows it wherever it is. Raises `ImageError`."""
+    with blaming(source, "unreadable file"), open_file(source) as file:
+        return hashlib.file_digest(file, "sha256").digest()  # type: ignore[call-overload,no-any-return]
 
 
 def describe(source: object) -> str:

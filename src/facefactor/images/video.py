@@ -29,6 +29,7 @@ SELF_CONTAINED = {
 """FFmpeg's options that keep a playlist from making it open other files or addresses."""
 LUMA_FIRST = frozenset({"yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p"})
 """Pixel formats whose first plane is 8-bit luma."""
+CREATION_TAGS = "com.apple.quicktime.creationdate", "creation_time", "date"
 SAME_TIME = 1e-4
 """Two times that differ by fewer seconds are one frame's."""
 
@@ -127,6 +128,13 @@ def frame_at(source: Source, time: float) -> Array:
         if frame.time >= time:
             return frame.pixels()
     raise ImageError(f"{describe(source)}: ends before {time:.1f} seconds")
+
+
+def creation_time(source: Source) -> str:
+    """When it was filmed, as its header writes it; or empty. Apple's tag has the local time."""
+    with _open(source) as (file, _):
+        tags = {key.lower(): value for key, value in file.metadata.items()}
+    return next(filter(None, map(tags.get, CREATION_TAGS)), "")
 
 
 def frame_count(source: Source) -> int | None:

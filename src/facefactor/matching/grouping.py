@@ -1,107 +1,137 @@
-"""Gather faces into people: average linkage over the good ones, which the poor ones then join.
+"""Gather faces into groups that each show one person, whoever that is."""
 
-Two poor faces look alike merely for being poor. So each vector gets a penalty that grows as its
-quality falls, and `linkage` takes the product of two faces' penalties from their cosine.
-"""
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from facefactor.linalg.arrays import Array, unit_length
-from facefactor.matching.deep import pair_chance
-from facefactor.matching.linkage import average_linkage, nearest_of
+from facefactor.caching import cached_property
+from facefactor.linalg.arrays import Array, blocks, unit_length
+from facefactor.linalg.parallel import parallel_map
+from facefactor.matching.linkage import Linkage
+from facefactor.matching.rule import Rule
+from facefactor.matching.sets import PRODUCTS_AT_ONCE, FaceSets
 
-VERSION = 2
+VERSION = 3
 """Groups that were stored under another number are made again."""
-STRANGERS = 0.05
-"""Two groups merge if no more than so many strangers in the collection would be as close to a
-face. ``benchmarks/accuracy_collection.py --fit`` fits it."""
-MIN_FACES = 2000
-"""A smaller collection is treated as if it had this many faces."""
-POOR = 0.35
-"""A face of lower quality may join a group, but never starts one or joins two."""
-PILOT = 2000
-"""The average person is estimated from so many faces."""
-FEW_PEOPLE = 30
-"""That estimate is shrunk towards zero, by half if the pilot has so many people."""
+FALSE_LINKS = 0.05
+"""A set joins a group or takes a name if no more than so many of the collection's strangers would
+be as like it. ``benchmarks/accuracy_collection.py --fit`` sweeps it."""
+MIN_FACES = 5000
+"""A smaller collection is judged as if it had this many faces, since it shows its crowds badly."""
+COHORT = 1000
+"""So many faces are sampled to show where the collection is crowded."""
+NONE = np.empty(0, np.intp)
 
 
-def group_faces(vectors: Array, quality: Array, apart: Array) -> Array:
-    """A label for each unit vector. ``apart`` (2, pairs) are rows that must not share one."""
-    count, is_good = len(vectors), quality >= POOR
-    labels = np.arange(count)
-    good = np.random.default_rng(0).permutation(np.flatnonzero(is_good))  # for a fair pilot
-    if not len(good):
-        return labels
-    vectors, threshold = _centred(vectors, quality, good[:PILOT])
-    row_in_good = np.full(count, -1)
-    row_in_good[good] = np.arange(len(good))
-    good_apart = row_in_good[apart[:, is_good[apart].all(axis=0)]]
-    labels[good] = good[average_linkage(vectors[good], threshold, good_apart)]
-    _attach(labels, vectors, good, np.flatnonzero(~is_good & (quality > 0)), threshold, apart)
-    return labels
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """A collection's faces, and the group that each is in."""
+
+    faces: FaceSets
+    """With the crowding that the collection shows."""
+    labels: Array
+    """Each face's group, numbered from 0 with no gaps."""
+    together: Array
+    """(2, pairs): the rows of faces that were seen at once, and so are in different groups."""
+
+    @classmethod
+    def of(
+        cls,
+        rule: Rule,
+        faces: FaceSets,
+        together: Array,
+        labels: Array = NONE,
+        crowding: Array = NONE,
+    ) -> Self:
+        """Group faces. ``labels`` and ``crowding`` are those of the first rows, if they are known.
+
+        Known groups may grow and merge, but are not split.
+        """
+        known = len(labels)
+        labels = np.append(labels, labels.max(initial=-1) + 1 + np.arange(len(faces) - known))
+        labels = np.unique(labels, return_inverse=True)[1]
+        if known < len(faces):
+            crowding = np.append(crowding, _crowding(rule, faces, known))
+        faces = replace(faces, crowding=crowding.astype(np.float32))
+        if known < len(faces):
+            sets, apart = faces.pooled(labels) if known else faces, labels[together]
+            merged = _linkage(rule, len(faces)).labels(sets, apart, labels[known:])
+            labels = np.unique(merged[labels], return_inverse=True)[1]
+        return cls(faces, labels, together)
+
+    @cached_property
+    def sets(self) -> FaceSets:
+        """A row for each group."""
+        return self.faces.pooled(self.labels)
+
+    @cached_property
+    def typicality(self) -> Array:
+        """Each face's cosine to its group's mean."""
+        directions, means = unit_length(self.sets.means), self.faces.means
+        parts = blocks(*means.shape)
+        cosines = [np.vecdot(means[part], directions[self.labels[part]]) for part in parts]
+        return np.concatenate([np.empty(0, np.float32), *cosines])
+
+    def members(self, groups: Array) -> Array:
+        """The rows of these groups' faces."""
+        sizes, ends = self.sets.sizes[groups].astype(np.intp), self._ends[groups]
+        return np.asarray(
+            self._order[np.repeat(ends - np.cumsum(sizes), sizes) + np.arange(sizes.sum())]
+        )
+
+    def among(self, wanted: Array, sightings: Array, min_size: int) -> list[Array]:
+        """The ``wanted`` rows of each group, most typical first. The most seen group comes first.
+
+        Faces whose ``sightings`` are equal count as one.
+        """
+        rows = self._by_typicality[wanted[self._by_typicality]]
+        sizes = np.bincount(self.labels[rows], minlength=1)
+        firsts = np.zeros(len(wanted), bool)
+        firsts[sightings[rows]] = True
+        seen, ends = np.bincount(self.labels[firsts], minlength=len(sizes)), np.cumsum(sizes)
+        order = np.lexsort((-sizes, -seen))
+        order = order[seen[order] >= max(min_size, 1)]
+        bounds = zip(ends[order].tolist(), sizes[order].tolist(), strict=True)
+        return [rows[end - size : end] for end, size in bounds]
+
+    @cached_property
+    def _by_typicality(self) -> Array:
+        return np.lexsort((-self.typicality, self.labels))
+
+    @cached_property
+    def _order(self) -> Array:
+        return np.argsort(self.labels, kind="stable")
+
+    @cached_property
+    def _ends(self) -> Array:
+        return np.cumsum(np.bincount(self.labels))
 
 
-def group_means(vectors: Array, labels: Array) -> tuple[Array, Array]:
-    """The distinct labels in order, and the mean vector of each."""
-    groups, members, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-    sums = np.zeros((len(groups), vectors.shape[1]), np.float32)
-    np.add.at(sums, members, vectors)
-    return groups, sums / sizes[:, None].astype(np.float32)
+def evidence_needed(rule: Rule, faces: int, strangers: float) -> float:
+    """The evidence that so many ``strangers`` reach with a face, in a collection of this size."""
+    return rule.evidence_needed(strangers / max(faces, MIN_FACES))
 
 
-def seen_together(scenes: Array, start: Array, end: Array) -> Array:
-    """(2, pairs): the rows that share a scene, at times that overlap."""
-    order = np.lexsort((start, scenes))
-    pairs, first = [np.empty((2, 0), np.intp)], np.arange(len(order))
-    # In this order, a row overlaps an unbroken run of those that follow it.
-    for gap in range(1, len(order)):
-        first = first[first + gap < len(order)]
-        one, other = order[first], order[first + gap]
-        overlap = (scenes[one] == scenes[other]) & (start[other] <= end[one])
-        if not overlap.any():
-            break
-        pairs.append(np.array([one[overlap], other[overlap]]))
-        first = first[overlap]
-    return np.hstack(pairs)
+def _linkage(rule: Rule, faces: int) -> Linkage:
+    return Linkage(rule, evidence_needed(rule, faces, FALSE_LINKS))
 
 
-def _centred(vectors: Array, quality: Array, pilot: Array) -> tuple[Array, float]:
-    """The vectors less the average person, each with its penalty; and the threshold for them.
+def _crowding(rule: Rule, faces: FaceSets, first: int) -> Array:
+    """`FaceSets.crowding` of the faces from this row on, measured against the collection's people.
 
-    Without the centring, faces that are near the average are near many others. A first grouping of
-    the ``pilot`` rows lets each person count once in it, however often they were photographed.
+    A sample is grouped first, and one face is taken from each group. Otherwise a person's own
+    photos would be their crowd.
     """
-    chance = STRANGERS / max(len(vectors), MIN_FACES)
-    threshold, usual = _cosine_at(chance, 1), _cosine_at(0.5, 1)
-    # Two faces of quality 0.5 lose just what strangers of that quality gain.
-    penalties = (1 - quality) * np.sqrt(_cosine_at(chance, 0.5) - threshold) / 0.5
-    extended = np.column_stack([vectors, penalties.astype(np.float32)])
-    labels = average_linkage(extended[pilot], threshold, np.empty((2, 0), np.intp))
-    _, people = group_means(vectors[pilot], labels)
-    weight = len(people) / (len(people) + FEW_PEOPLE)
-    extended[:, :-1] = unit_length(vectors - weight * people.mean(axis=0))
-    # Centring takes this much from a typical cosine, so the threshold must move with it.
-    removed = usual * weight * (2 - weight)
-    return extended, (threshold - removed) / (1 - removed)
+    sample = faces[np.random.default_rng(0).permutation(len(faces))[:COHORT]]
+    labels = _linkage(rule, COHORT).labels(
+        sample, np.empty((2, 0), np.intp), np.arange(len(sample))
+    )
+    cohort = sample[np.unique(labels)]
 
+    def measure(faces: FaceSets, part: slice) -> Array:
+        own = faces[part]
+        return np.maximum(own.crowding, rule.crowding(rule.compare_all(own, cohort).z))
 
-def _cosine_at(chance: float, quality: float) -> float:
-    """The cosine that this share of pairs of strangers reach."""
-    cosines = np.linspace(0, 1, 1000, endpoint=False)
-    return float(np.mean(pair_chance(cosines, quality, quality) > chance))
-
-
-def _attach(
-    labels: Array, vectors: Array, good: Array, poor: Array, threshold: float, apart: Array
-) -> None:
-    """Give each poor face the label of the nearest group of good ones, if that is near enough."""
-    if not len(poor):
-        return
-    groups, means = group_means(vectors[good], labels[good])
-    scores = np.full(len(labels), np.inf)
-    nearest, scores[poor] = nearest_of(vectors[poor], means)
-    labels[poor] = np.where(scores[poor] >= threshold, groups[nearest], poor)
-    # Of two faces that were seen together and have met in one group, the less alike leaves it.
-    one, other = apart[:, labels[apart[0]] == labels[apart[1]]]
-    worse = np.where(scores[one] < scores[other], one, other)
-    labels[worse] = worse
+    parts = blocks(len(faces) - first, len(cohort), PRODUCTS_AT_ONCE // 4)
+    return np.concatenate(list(parallel_map(measure, parts, shared=faces[first:])))

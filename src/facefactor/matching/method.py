@@ -37,6 +37,16 @@ class Templates:
 
 
 @dataclass(frozen=True, eq=False)
+class Decided:
+    """The scanned faces that people have confirmed or rejected, a row for each decision."""
+
+    templates: Array
+    people: Array
+    """Numbered as in `Roster.people`."""
+    is_rejected: Array
+
+
+@dataclass(frozen=True, eq=False)
 class Roster:
     """Everyone enrolled, as a method sees them.
 
@@ -52,6 +62,8 @@ class Roster:
     """By photo: the bytes of its row of `Templates.details`."""
     views: Sequence[Array] = ()
     """(photos, size) for each of `Method.embeddings`."""
+    decided: Decided | None = None
+    """Only the method whose embeddings the collection holds is given these."""
 
 
 @dataclass(frozen=True, eq=False)

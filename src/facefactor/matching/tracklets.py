@@ -1,8 +1,11 @@
-"""Tell whether two views in a video show one face, and fuse a face's views into one answer."""
+"""Tell whether a face in a video continues a tracklet, and fuse a tracklet's faces into one answer.
+
+Each face is known by a template: a unit vector, followed by its quality from 0 to 1.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Protocol
 
 import cv2
 import numpy as np
@@ -10,94 +13,96 @@ import numpy as np
 from facefactor.images.face import Face
 from facefactor.linalg.arrays import Array, unit_length
 from facefactor.matching.method import Ranking
-
-Embed = Callable[[Sequence[Face]], tuple[Array, Array]]
-"""Gives unit vectors, and qualities from 0 to 1."""
+from facefactor.matching.rule import Rule
+from facefactor.matching.sets import FaceSets
 
 QUALITY_STEP = 0.12
-"""A view that is better by this much weighs e times as much. Blurred views are all wrong in the
-same way, so they must not outvote a sharp one. ``benchmarks/accuracy_video.py --tuning`` checks
-this and the cosines below."""
-CLEAR = 0.6
-"""The quality from which a view is clear."""
+"""A frame whose quality is better by this much weighs e times as much. Blurred frames are all wrong
+in the same way, so they must not outvote a sharp one."""
+RELINK_CHANCE = 3e-5
+"""A face continues a tracklet from anywhere in the picture if so few strangers are as like it."""
+TEXTURE_SAME, TEXTURE_OTHER = 0.92, 0.35
+"""Two sharp thumbnails show one person above the first cosine, and two people below the second."""
+CLEAR_TEXTURE = 0.6
+"""The quality from which a thumbnail counts as sharp."""
+
+
+class Continuity(NamedTuple):
+    """How a face stands to a tracklet."""
+
+    score: float
+    is_same: bool
+    """It is surely the tracklet's person, even across a cut."""
+    is_other: bool
+    """It is surely someone else, even if it slid into the tracklet's place."""
+
+
+class Describer(Protocol):
+    """Describes faces well enough to keep people apart from one moment to the next."""
+
+    @property
+    def embed(self) -> Callable[[Sequence[Face]], Array]:
+        """Gives templates."""
+
+    def continuity(self, tracklet: Array, face: Array) -> Continuity:
+        """Judge one template against those of a tracklet."""
 
 
 @dataclass(frozen=True)
-class Likeness:
-    """Describes faces well enough to keep people apart from one moment to the next."""
+class ByRule:
+    """The rule's two questions, for a method that has embeddings."""
 
-    embed: Embed
-    apart: float
-    """Two clear views with a lower cosine are two people, even if one slid into the other."""
-    same: float
-    """Two views with a higher cosine are one person, even across a cut."""
+    embed: Callable[[Sequence[Face]], Array]
+    rule: Rule
 
-    @classmethod
-    def of_network(cls, embed: Embed, strangers: float) -> Self:
-        """For SFace, among faces where two people's mean cosine is ``strangers``.
-
-        That is about 0.1 in photos, but 0.7 among drawn faces, which the network never learnt.
-        """
-        apart, same = (
-            np.interp(strangers, (0.15, 0.7), ends) for ends in ((0.3, 0.8), (0.45, 0.9))
-        )
-        return cls(embed, float(apart), float(same))
-
-    def is_other(self, cosine: float, quality: float, other_quality: float) -> bool:
-        """The bar falls for a poor view, which may be unlike the other views of its own face."""
-        return cosine < self.apart * min(quality, other_quality, CLEAR) / CLEAR
-
-    def is_same(self, cosine: float, quality: float, other_quality: float) -> bool:
-        """Two poor views are alike whoever they show, so more is asked of them."""
-        both_poor = (1 - quality) * (1 - other_quality)
-        enough = self.same + (1 - self.same) * both_poor / 2
-        return quality * other_quality > 0 and cosine >= enough
+    def continuity(self, tracklet: Array, face: Array) -> Continuity:
+        # The mean of many blurred frames grows ever more like any lookalike, so the first question
+        # is put frame by frame.
+        probe, weights = self.rule.faces(face[None]), _weights(tracklet)
+        evidence = weights @ self.rule.compare(self.rule.faces(tracklet), probe).evidence.clip(-1)
+        whole = self.rule.compare(as_one_photo(self.rule, tracklet), probe)
+        is_same = evidence >= self.rule.evidence_needed(RELINK_CHANCE)
+        return Continuity(float(whole.score[0]), bool(is_same), not whole.is_typical[0])
 
 
-def mean_stranger_cosine(vectors: Array, people: Array, sample: int = 200) -> float:
-    """The mean cosine between photos of different people, or 0 if there are none."""
-    vectors, people = vectors[:sample], people[:sample]
-    cosines = np.vecdot(vectors[:, None], vectors)[people[:, None] != people]
-    return float(cosines.mean()) if cosines.size else 0.0
-
-
-def texture(faces: Sequence[Face]) -> tuple[Array, Array]:
+class ByTexture:
     """Band-passed thumbnails, for methods without a network. Large, frontal faces are best."""
-    bands = np.empty((len(faces), 32, 32), np.float32)
-    for band, face in zip(bands, faces, strict=True):
-        grey = face.grey((32, 32)).astype(np.float32)
-        band[:] = cv2.GaussianBlur(grey, (0, 0), 1) - cv2.GaussianBlur(grey, (0, 0), 3)
-    vectors, mirrored = (unit_length(x.reshape(-1, 32 * 32)) for x in (bands, bands[..., ::-1]))
-    size = np.minimum([face.frame[2] / 96 for face in faces], 1)
-    return vectors, size * (1 + np.vecdot(vectors, mirrored)) / 2
+
+    def embed(self, faces: Sequence[Face]) -> Array:
+        bands = np.empty((len(faces), 32, 32), np.float32)
+        for band, face in zip(bands, faces, strict=True):
+            grey = face.grey((32, 32)).astype(np.float32)
+            band[:] = cv2.GaussianBlur(grey, (0, 0), 1) - cv2.GaussianBlur(grey, (0, 0), 3)
+        vectors, mirrored = (unit_length(x.reshape(-1, 32 * 32)) for x in (bands, bands[..., ::-1]))
+        size = np.minimum([face.frame[2] / 96 for face in faces], 1)
+        return np.column_stack([vectors, size * (1 + np.vecdot(vectors, mirrored)) / 2])
+
+    def continuity(self, tracklet: Array, face: Array) -> Continuity:
+        mean = _weights(tracklet) @ tracklet
+        cosine, qualities = float(mean[:-1] @ face[:-1]), np.array([mean[-1], face[-1]])
+        # A poor frame may be unlike its own face, and two poor ones are alike whoever they show.
+        least = TEXTURE_OTHER * min(qualities.min() / CLEAR_TEXTURE, 1)
+        enough = TEXTURE_SAME + (1 - TEXTURE_SAME) * np.prod(1 - qualities) / 2
+        direction = float(unit_length(mean[:-1]) @ face[:-1])
+        return Continuity(direction, bool(cosine >= enough), bool(direction < least))
 
 
-TEXTURE = Likeness(texture, apart=0.35, same=0.92)
+def fused(tracklet: Array) -> Array:
+    """One template for all the frames, which averages out what blur and noise did to each."""
+    mean = _weights(tracklet) @ tracklet
+    return np.append(unit_length(mean[:-1]), mean[-1]).astype(np.float32)
 
 
-def mean_vector(vectors: Array, quality: Array) -> tuple[Array, float]:
-    """The mean of the views' vectors and qualities, in which the best views weigh most.
-
-    The product of two such means is the mean cosine between their views (average linkage), which
-    is what `Likeness.is_same` takes. Scaled to unit length, they would grow more like any
-    lookalike's with every view that was added.
-    """
-    weights = np.exp(quality / QUALITY_STEP)
-    weights /= weights.sum()
-    return weights @ vectors, float(weights @ quality)
-
-
-def fuse_vectors(vectors: Array, quality: Array) -> tuple[Array, float]:
-    """The views' mean direction, which averages out what blur, noise and pose did to each."""
-    mean, mean_quality = mean_vector(vectors, quality)
-    return unit_length(mean), mean_quality
+def as_one_photo(rule: Rule, tracklet: Array) -> FaceSets:
+    """The frames of a tracklet share their light and their blur, so they count as one photo."""
+    return rule.faces(fused(tracklet)[None])
 
 
 def fuse_rankings(rankings: Sequence[Ranking], top: int) -> Ranking:
-    """Rank people by their mean score over the views.
+    """Rank people by their mean score over the frames.
 
-    The chance is the geometric mean of the views' chances, where a view that puts someone else
-    first counts as 1. More views thus give a stranger no more tries.
+    The chance is the geometric mean of the frames' chances, where a frame that puts someone else
+    first counts as 1. More frames thus give a stranger no more tries.
     """
     people = np.unique(np.concatenate([ranking.people for ranking in rankings]))
     scores = np.empty((len(rankings), len(people)))
@@ -108,3 +113,8 @@ def fuse_rankings(rankings: Sequence[Ranking], top: int) -> Ranking:
     order = np.argsort(-mean, kind="stable")[:top]
     chances = [r.stranger_chance if r.people[0] == people[order[0]] else 1 for r in rankings]
     return Ranking(people[order], mean[order], float(np.prod(np.power(chances, 1 / len(chances)))))
+
+
+def _weights(tracklet: Array) -> Array:
+    weights = np.exp(tracklet[:, -1] / QUALITY_STEP)
+    return np.asarray(weights / weights.sum())

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -32,8 +33,11 @@ def short_hash(value: object) -> str:
     return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]
 
 
-def write_whole(path: Path, content: bytes) -> None:
-    """Write a file so that no reader, and no crash, ever meets a part of it."""
+def write_whole(path: Path, content: bytes, finish: Callable[[Path], None] | None = None) -> None:
+    """Write a file so that no reader, and no crash, ever meets a part of it.
+
+    ``finish`` is given the new file just before that takes the name.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     part = path.with_name(f".{os.urandom(8).hex()}.part")
     try:
@@ -41,6 +45,8 @@ def write_whole(path: Path, content: bytes) -> None:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
+        if finish:
+            finish(part)
         part.replace(path)
     finally:
         part.unlink(missing_ok=True)

@@ -11,8 +11,7 @@ from facefactor.networks.weights import Weights
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-SIZE = 128
-VERSION = 1
+VERSION = 2
 """Raise this whenever `sface_graph.rebuild` gives another graph."""
 
 
@@ -21,6 +20,12 @@ def run_sface(weights: Weights, crop: Array) -> Array:
     pixels = np.ascontiguousarray(crop.transpose(2, 0, 1)[None], np.float32)
     vector: Array = session(weights.recogniser, _prepare, VERSION).run(None, {"data": pixels})[0][0]
     return vector
+
+
+def mean_embedding(weights: Weights) -> Array:
+    """The mean embedding of the faces that the network was trained on."""
+    metadata = session(weights.recogniser, _prepare, VERSION).get_modelmeta().custom_metadata_map
+    return np.array(metadata["mean"].split(), np.float32)
 
 
 def _prepare(model: "ModelProto") -> "ModelProto":

@@ -11,7 +11,6 @@ import numpy as np
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from facefactor.linalg.arrays import Array
-from facefactor.networks.sface import SIZE
 
 MAX_WEIGHT = 64
 """The largest integer weight. With more, AVX2's sum of two products would overflow 16 bits."""
@@ -42,18 +41,22 @@ def rebuild(model: ModelProto) -> ModelProto:
 
     scale, bias = _affine(last_norm, known)
     x = graph.add("Flatten", graph.add("Transpose", x, perm=[0, 2, 3, 1]))
-    matrix = known[dense.input[1]].reshape(SIZE, len(scale), -1).swapaxes(1, 2)
+    size = len(known[dense.input[2]])
+    matrix = known[dense.input[1]].reshape(size, len(scale), -1).swapaxes(1, 2)
     offset = known[dense.input[2]] + (matrix * bias).sum(axis=(1, 2))
     outer_scale, outer_bias = _affine(dense_norm, known)
-    matrix = (matrix * scale).reshape(SIZE, -1) * outer_scale[:, None]
+    matrix = (matrix * scale).reshape(size, -1) * outer_scale[:, None]
     x = graph.product(x, matrix, offset * outer_scale + outer_bias)
 
-    output = helper.make_tensor_value_info(x, TensorProto.FLOAT, [1, SIZE])
-    return helper.make_model(
+    output = helper.make_tensor_value_info(x, TensorProto.FLOAT, [1, size])
+    rebuilt = helper.make_model(
         helper.make_graph(graph.nodes, "sface", model.graph.input[:1], [output], graph.constants),
         opset_imports=[helper.make_opsetid("", 13), helper.make_opsetid(RUNTIME, 1)],
         ir_version=8,
     )
+    # Over the training set, a batch normalisation's output has its bias as the mean.
+    helper.set_model_props(rebuilt, {"mean": " ".join(map(str, known[dense_norm.input[2]]))})
+    return rebuilt
 
 
 class _Graph:

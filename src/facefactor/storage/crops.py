@@ -1,4 +1,4 @@
-"""A face's picture as a row of the table ``crops`` or ``thumbnails``."""
+"""A face's picture as a row of the table ``crops``."""
 
 import hashlib
 from typing import NamedTuple, Self

@@ -6,7 +6,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from stat import S_ISREG
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from facefactor.errors import GalleryError
 from facefactor.linalg.threads import no_fork
 from facefactor.storage import migrations, schema
+from facefactor.storage.sql import is_sound
 from facefactor.text import printable
 
 WAIT_SECONDS = 600
@@ -24,6 +25,7 @@ POLL_SECONDS = 0.1
 """SQLite ignores Ctrl-C while it waits, so it is never left to wait for longer."""
 CACHE_SECONDS = 1
 """How long a reader waits to store what it has worked out."""
+ZEROS = bytes(2**16)
 
 # Builds of SQLite differ in their defaults, so nothing that matters is left to them.
 PRAGMAS = (
@@ -105,6 +107,24 @@ class Database:
                         raise self.missing()
                     schema.create(connection)
                 yield connection
+
+    @contextmanager
+    def erase(self) -> Iterator[sqlite3.Connection]:
+        """As `write`, and then overwrite the journal, which holds a copy of all that was erased."""
+        with ExitStack() as stack:
+            journal = None
+            with self.write() as connection:
+                yield connection
+                # SQLite deletes the journal as it commits. Windows cannot while we hold it open.
+                if self.path and os.name == "posix":
+                    with suppress(OSError):
+                        name = f"{self.path.resolve()}-journal"
+                        journal = stack.enter_context(Path(name).open("r+b", buffering=0))
+            if journal:
+                with suppress(OSError):
+                    for _ in range(0, os.fstat(journal.fileno()).st_size, len(ZEROS)):
+                        journal.write(ZEROS)
+                    os.fsync(journal.fileno())
 
     def error(self, cause: object) -> GalleryError:
         return GalleryError(f"{self.label}: {cause}")
@@ -193,30 +213,40 @@ class Database:
         try:
             with connection:
                 self._run_when_free(connection, "BEGIN IMMEDIATE")
-                if self._format(connection) == 1:  # Another process may have got there first.
-                    self._check_format_1(connection)
-                    migrations.upgrade_format_1(connection)
+                # Another process may have got there first.
+                if (version := self._format(connection)) < schema.FORMAT:
+                    if not is_sound(connection, "photos"):
+                        raise self.damaged()
+                    migrations.upgrade(connection, version)
                 self._run_when_free(connection, "COMMIT")
         except sqlite3.Error as error:
             if _code(error) in UNWRITABLE:
                 return False
             raise
-        with suppress(sqlite3.Error, MemoryError):  # This only gives the freed space back.
-            connection.execute("VACUUM")
+        if version == 1:  # Its crops were not compressed, so most of the file is now free.
+            with suppress(sqlite3.Error, MemoryError):
+                connection.execute("VACUUM")
         return True
 
     def _upgraded_copy(self, connection: sqlite3.Connection) -> sqlite3.Connection:
+        """Table by table, since a copy of the pages would keep any read-only mark in them."""
         copy = _in_memory()
-        with connection:
+        with connection, copy:
             connection.execute("BEGIN")
-            self._check_format_1(connection)
-            migrations.copy_format_1(connection, copy)
+            copy.execute("BEGIN")
+            copy.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
+            copy.execute(f"PRAGMA user_version = {self._format(connection)}")
+            query = "SELECT name, sql FROM sqlite_master WHERE type = 'table' ORDER BY name = ?"
+            for table, statement in connection.execute(query, ("sqlite_sequence",)).fetchall():
+                copy.execute(f"DELETE FROM {table}" if table == "sqlite_sequence" else statement)
+                rows = connection.execute(f'SELECT * FROM "{table}"')
+                marks = ", ".join("?" * len(rows.description))
+                copy.executemany(f'INSERT INTO "{table}" VALUES ({marks})', rows)
+            if not is_sound(connection, "photos"):
+                raise self.damaged()
+        self._upgrade(copy)
         copy.execute("PRAGMA query_only = ON")
         return copy
-
-    def _check_format_1(self, connection: sqlite3.Connection) -> None:
-        if not is_sound(connection, "photos"):
-            raise self.damaged()
 
     def _format(self, connection: sqlite3.Connection) -> int:
         """0 for an empty file, which is what a first enrolment leaves if it is killed."""
@@ -264,12 +294,6 @@ class Database:
                 raise self.damaged() from error
             except OSError as error:
                 raise self.error(error.strerror) from error
-
-
-def is_sound(connection: sqlite3.Connection, table: str) -> bool:
-    """Whether a table agrees with its indexes, which shows damage to any name or link in it."""
-    with closing(connection.execute(f"PRAGMA integrity_check({table})")) as findings:
-        return bool(findings.fetchone() == ("ok",))
 
 
 def _connect(name: str) -> sqlite3.Connection:

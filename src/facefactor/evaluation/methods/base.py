@@ -2,7 +2,7 @@
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal
 
 import numpy as np
@@ -36,10 +36,6 @@ class Scorer(ABC):
     @abstractmethod
     def verify(self, pairs: Array) -> Array:
         """The score of each pair of images in (n, 2)."""
-
-    def verify_folds(self, pairs: Array, folds: Sequence[Array]) -> Iterable[Array]:
-        """For each fold's mask, every pair's score, with nothing learnt from that fold."""
-        return [self.verify(pairs)] * len(folds)
 
 
 class Contender(ABC):

@@ -1,10 +1,9 @@
 """The gallery's methods, evaluated through the `Gallery` that users get."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar, cast
 
 import numpy as np
 
@@ -13,22 +12,15 @@ from facefactor.evaluation.faces import cut_face, labelled_face
 from facefactor.evaluation.methods.base import Contender, Count, Scorer, Use
 from facefactor.gallery.gallery import Gallery
 from facefactor.gallery.recogniser import Recogniser, choose
+from facefactor.gallery.standalone import rank_pairs
 from facefactor.images.detection import Detector, Found, Whole, find_faces
+from facefactor.images.face import Face
 from facefactor.images.sources import Source
-from facefactor.linalg.arrays import Array, blocks, unit_length
+from facefactor.linalg.arrays import Array, blocks
 from facefactor.linalg.parallel import parallel_map
-from facefactor.matching.deep import Deep
 from facefactor.matching.method import Sample
 
-T = TypeVar("T")
-
 CROPS_AT_ONCE = 256
-MEAN_PRIOR = 10
-"""The mean of few people is shrunk towards zero. SFace's true mean has a length near 0.3, so its
-unit vectors vary by 1 - 0.3², which is ten times that length squared.
-"""
-LEAST_EXPECTED = 0.25
-"""No pair is expected to score less, which is three deviations of strangers' cosines."""
 
 
 @dataclass(frozen=True)
@@ -90,42 +82,11 @@ class GalleryScorer(Scorer):
                 yield scores
 
     def verify(self, pairs: Array) -> Array:
-        """Enrol the first photo of every pair under a name of its own, and verify the second."""
+        """By the very scorer that `compare` uses."""
         recogniser = self._recogniser(cropped_by_default=False)
-        firsts = np.unique(pairs[:, 0])
-        faces = self._from_each_face(recogniser, lambda face: face)
-        with self._enrolled(recogniser, firsts, [faces[i] for i in firsts]) as people:
-
-            def score(enrolled: set[str], pair: Array) -> float:
-                if str(pair[0]) not in enrolled:
-                    return -np.inf
-                return people.verify(str(pair[0]), faces[pair[1]]).candidates[0].score
-
-            names = {person.name for person in people.list()}
-            return np.array(list(parallel_map(score, pairs, shared=names)))
-
-    def verify_folds(self, pairs: Array, folds: Sequence[Array]) -> Iterable[Array]:
-        """For deep, a centred cosine, over what one person's photos of that quality would score."""
-        recogniser = self._recogniser(cropped_by_default=False)
-        if not isinstance(deep := recogniser.method, Deep):
-            return super().verify_folds(pairs, folds)
-
-        def with_mirror_image(one: Found) -> Array:
-            """The field's usual way to score LFW's pairs."""
-            vectors, qualities = deep.embed([one.face, one.face.mirrored()])
-            return np.append(unit_length(vectors.sum(axis=0)), qualities.mean())
-
-        templates, scores = np.array(self._from_each_face(recogniser, with_mirror_image)), []
-        self.template_bytes = templates[0].nbytes
-        vectors, quality = templates[:, :-1], templates[pairs, -1].prod(axis=1)
-        same = np.equal(*self.data.labels[pairs.T])
-        for fold in folds:
-            others = np.unique(pairs[~fold])
-            people = len(set(self.data.labels[others]))
-            mean = vectors[others].mean(axis=0) * (people / (people + MEAN_PRIOR))
-            cosines = np.vecdot(*unit_length(vectors - mean)[pairs.T])
-            scores.append(cosines / expected_cosines(cosines, quality, same & ~fold))
-        return scores
+        faces = self._every_face(recogniser)
+        self.template_bytes = _template_bytes(recogniser, faces[0])
+        return np.array([ranking.scores[0] for ranking in rank_pairs(recogniser, faces, pairs)])
 
     def _recogniser(self, cropped_by_default: bool) -> Recogniser:
         cropped = cropped_by_default if self.method.cropped is None else self.method.cropped
@@ -144,12 +105,12 @@ class GalleryScorer(Scorer):
             self.found_faces = True
         return found
 
-    def _from_each_face(self, recogniser: Recogniser, make: Callable[[Found], T]) -> list[T]:
+    def _every_face(self, recogniser: Recogniser) -> list[Face]:
         """Each photo of a pair is known to show a face, so one without any is taken whole."""
 
-        def one(detector: Detector, i: int) -> tuple[T, bool]:
+        def one(detector: Detector, i: int) -> tuple[Face, bool]:
             face = self._face(detector, i)
-            return make(face or find_faces(self.data.originals[i], Whole())[0]), face is None
+            return (face or find_faces(self.data.originals[i], Whole())[0]).face, face is None
 
         photos = range(len(self.data.images))
         done = list(parallel_map(one, photos, shared=recogniser.detector()))
@@ -167,38 +128,23 @@ class GalleryScorer(Scorer):
             if self.background:
                 people.add_background(_photos_or_faces(self.background))
             usable = [(str(name), face) for name, face in zip(names, faces, strict=True) if face]
-            outcomes = people.enroll_many(usable)
+            outcomes = people.enroll_many(usable, same_person=True)
             if not people.list():
                 cause = outcomes[0].message if outcomes else "no face found"
                 raise ValueError(f"nobody could be enrolled ({cause})")
-            self.template_bytes = _template_bytes(recogniser, usable[0][1])
+            self.template_bytes = _template_bytes(recogniser, usable[0][1].face)
             yield people
 
 
-def expected_cosines(cosines: Array, quality: Array, genuine: Array) -> Array:
-    """What each pair would score if it showed one person: a line through the ``genuine`` pairs.
-
-    Poor photos weaken a true match, but hardly move strangers' scores. A ridge of 1 keeps the line
-    nearly flat until there are some dozens of pairs.
-    """
-    if not genuine.any():
-        return np.ones_like(cosines)
-    offsets = quality - quality[genuine].mean()
-    slope = offsets[genuine] @ cosines[genuine] / (offsets[genuine] @ offsets[genuine] + 1)
-    line: Array = cosines[genuine].mean() + max(slope, 0) * offsets
-    return line.clip(min=LEAST_EXPECTED)
-
-
-def _photos_or_faces(data: Dataset) -> Sequence[Source]:
+def _photos_or_faces(data: Dataset) -> Sequence[Source | Found]:
     if not data.faces:
         return data.originals
     both = zip(data.originals, data.faces, strict=True)
-    # A gallery takes a face that was found wherever it takes a photo.
-    return cast(list[Source], [cut_face(photo, face) for photo, face in both if face])
+    return [cut_face(photo, face) for photo, face in both if face]
 
 
-def _template_bytes(recogniser: Recogniser, found: Found) -> int:
+def _template_bytes(recogniser: Recogniser, face: Face) -> int:
     """All that is stored to match one photo, of which a gallery holds only a part in memory."""
-    method, faces = recogniser.method, [found.face]
+    method, faces = recogniser.method, [face]
     made = method.encode(method.fit(Sample(faces, np.zeros(1, int), [])), faces)
     return made.vectors.nbytes + (0 if made.details is None else made.details.nbytes)

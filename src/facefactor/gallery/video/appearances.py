@@ -8,26 +8,30 @@ from itertools import chain
 
 from facefactor.errors import ImageError
 from facefactor.gallery.identification import Question, one_face_each
+from facefactor.gallery.index import FaceIndex
 from facefactor.gallery.results import Identification
-from facefactor.gallery.state import State
 from facefactor.gallery.video.following import PATIENCE, Observer, follow
 from facefactor.gallery.video.naming import decide
 from facefactor.images.sources import Source, path_of
 from facefactor.images.video import frame_count, read_video
+from facefactor.progress import Progress
 
 
-def identify_video(state: State, video: Source, question: Question) -> list[Identification]:
+def identify_video(
+    index: FaceIndex, progress: Progress, video: Source, question: Question
+) -> list[Identification]:
     """One answer for each appearance, by its start, and then an error if the file is damaged."""
     path, answers, errors = path_of(video), [], []
-    observer = Observer.of(state.current(), question.min_face)
-    frames = state.progress(read_video(video), "Following faces", frame_count(video))
+    observer = Observer.of(index.identifier().recogniser, question.min_face)
+    frames = progress(read_video(video), "Following faces", frame_count(video))
     try:
         for tracklet in follow(frames, observer):
-            answer = state.ask(partial(decide, tracklet, observer, question))
+            answer = index.ask(partial(decide, tracklet, observer, question))
             answers.append(replace(answer, path=path, trail=tracklet.trail))
     except ImageError as error:
         errors.append(Identification(path, "error", message=str(error)))
-    return [*join_appearances(answers), *errors] or [Identification(path, "no_face")]
+    joined = [replace(x, appearance=k) for k, x in enumerate(join_appearances(answers), 1)]
+    return [*joined, *errors] or [Identification(path, "no_face")]
 
 
 def join_appearances(answers: Iterable[Identification]) -> list[Identification]:
@@ -36,23 +40,23 @@ def join_appearances(answers: Iterable[Identification]) -> list[Identification]:
     Of two faces that are seen together under one name, the better keeps it, as in a photo.
     """
     joined: list[Identification] = []
-    last_to_end: dict[str | None, int] = {}
+    last_to_end: dict[object, int] = {}
     for answer in sorted(answers, key=_span):
         start, end = _span(answer)
-        if answer.name in last_to_end:
-            index = last_to_end[answer.name]
+        if answer.identity in last_to_end:
+            index = last_to_end[answer.identity]
             earlier_end = _span(joined[index])[1]
             if abs(start - earlier_end) <= PATIENCE:
                 joined[index] = _join(joined[index], answer)
                 continue
-            # A brief tracklet within a long one may be a few stray views of the same face.
+            # A brief tracklet within a long one may be a few stray frames of the same face.
             if start < earlier_end and end - start > PATIENCE:
                 joined[index], answer = one_face_each([joined[index], answer])
             if joined[index] and end < earlier_end:
                 joined.append(answer)
                 continue
         if answer:
-            last_to_end[answer.name] = len(joined)
+            last_to_end[answer.identity] = len(joined)
         joined.append(answer)
     return joined
 

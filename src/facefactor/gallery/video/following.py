@@ -7,24 +7,23 @@ does not hand it to someone else.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from itertools import combinations, product
+from itertools import combinations, count, product
 from typing import Self
 
 import numpy as np
 
 from facefactor.errors import ImageError
-from facefactor.gallery.identification import Identifier
-from facefactor.gallery.video.tracklet import Tracklet, View
-from facefactor.images.detection import Detector, YuNet, find_faces
+from facefactor.gallery.recogniser import Recogniser
+from facefactor.gallery.video.tracklet import Glimpse, Tracklet
+from facefactor.images.detection import Detector, find_faces
 from facefactor.images.motion import CutDetector
 from facefactor.images.video import Frame
 from facefactor.linalg.arrays import Array
 from facefactor.linalg.parallel import parallel_map
 from facefactor.linalg.threads import one_blas_thread
-from facefactor.matching.deep import Deep, DeepMatcher
-from facefactor.matching.tracklets import TEXTURE, Likeness, mean_stranger_cosine
+from facefactor.matching.tracklets import ByRule, ByTexture, Describer, fused
 
 INTERVAL = 0.3
 """Seconds between detections, so that no face can show for half a second unseen."""
@@ -32,8 +31,10 @@ COAST = 0.65
 """Seconds for which a face that the detector misses is still followed."""
 PATIENCE = 0.7
 """Seconds for which a face may be out of sight and then continue its tracklet."""
-AHEAD_FRAMES, AHEAD_PIXELS = 48, 60_000_000
-"""How much is decoded in advance, so that several frames can be searched at once."""
+AHEAD_FRAMES = 48
+"""So many frames are decoded in advance, so that several can be searched at once."""
+AHEAD_PIXELS = 60_000_000
+"""Fewer are if they would hold more pixels than this."""
 
 
 @dataclass(frozen=True)
@@ -41,36 +42,31 @@ class Observer:
     """Finds and describes the faces in a frame."""
 
     detector: Detector
-    likeness: Likeness
+    describer: Describer
     method: str | None = None
-    """The key of the method whose vectors the views have, if they are any method's."""
+    """The key of the method whose templates the glimpses have, if they are any method's."""
 
     @classmethod
-    def of(cls, identifier: Identifier, min_face: int | None = None) -> Self:
+    def of(cls, recogniser: Recogniser, min_face: int | None = None) -> Self:
         """With the network's embeddings if the gallery has it, and otherwise with thumbnails."""
-        searcher, method = identifier.recogniser.searcher(min_face), identifier.recogniser.method
-        if isinstance(searcher, YuNet):
-            searcher = replace(searcher, video=True)
-        if not isinstance(method, Deep):
-            return cls(searcher, TEXTURE)
-        matcher, roster, strangers = identifier.matcher, identifier.roster, 0.0
-        if roster and isinstance(matcher, DeepMatcher):
-            strangers = mean_stranger_cosine(matcher.vectors, roster.people)
-        return cls(searcher, Likeness.of_network(method.embed, strangers), method.key)
+        searcher = recogniser.searcher(min_face, video=True)
+        if network := recogniser.network:
+            return cls(searcher, ByRule(network.embed, network.rule()), network.key)
+        return cls(searcher, ByTexture())
 
     @one_blas_thread()
-    def views(self, pixels: Array, time: float) -> list[View]:
+    def glimpses(self, pixels: Array, time: float) -> list[Glimpse]:
         if not (found := find_faces(pixels, self.detector)):
             return []
-        vectors, quality = self.likeness.embed([one.face for one in found])
-        return [View(time, *one) for one in zip(found, vectors, quality.tolist(), strict=True)]
+        templates = self.describer.embed([one.face for one in found])
+        return [Glimpse(time, *one) for one in zip(found, templates, strict=True)]
 
 
 class Follower:
     """Takes frames one at a time, and keeps a tracklet for each face."""
 
-    def __init__(self, likeness: Likeness) -> None:
-        self._likeness, self._cuts = likeness, CutDetector()
+    def __init__(self, describer: Describer) -> None:
+        self._describer, self._cuts, self._numbers = describer, CutDetector(), count(1)
         self.tracklets: list[Tracklet] = []
 
     @property
@@ -79,12 +75,12 @@ class Follower:
 
     @one_blas_thread()
     def update(
-        self, grey: Array, time: float, detect: Callable[[], list[View]], due: bool
+        self, grey: Array, time: float, detect: Callable[[], list[Glimpse]], due: bool
     ) -> list[Tracklet]:
         """Take the next frame, and return the appearances that have ended.
 
-        ``detect`` gives the frame's views. It is called if it is ``due``, at a cut, and when a face
-        is lost from sight.
+        ``detect`` gives the frame's glimpses. It is called if it is ``due``, at a cut, and when
+        a face is lost from sight.
         """
         before = self.visible
         for tracklet in before:
@@ -110,24 +106,27 @@ class Follower:
 
     def _end(self, ended: list[Tracklet]) -> list[Tracklet]:
         self.tracklets = [one for one in self.tracklets if one not in ended]
-        return [one for one in ended if not one.is_glimpse]
+        return [one for one in ended if not one.is_slight]
 
-    def _assign(self, views: list[View], grey: Array) -> None:
-        """Give each view to a tracklet, the surest pairs first."""
-        pairs = [(t.affinity(v, self._likeness), t, v) for t in self.tracklets for v in views]
-        tracklets, left = set(self.tracklets), list(views)
-        for affinity, tracklet, view in sorted(pairs, key=lambda pair: -pair[0]):
-            if affinity > 0 and tracklet in tracklets and view in left:
+    def _assign(self, glimpses: list[Glimpse], grey: Array) -> None:
+        """Give each glimpse to a tracklet, the surest pairs first."""
+        pairs = [(t.affinity(v, self._describer), t, v) for t in self.tracklets for v in glimpses]
+        tracklets, left = set(self.tracklets), list(glimpses)
+        for affinity, tracklet, glimpse in sorted(pairs, key=lambda pair: -pair[0]):
+            if affinity > 0 and tracklet in tracklets and glimpse in left:
                 tracklets.remove(tracklet)
-                left.remove(view)
-                tracklet.add(view, grey)
-        self.tracklets += [Tracklet(view, grey) for view in left]
+                left.remove(glimpse)
+                tracklet.add(glimpse, grey)
+        self.tracklets += [Tracklet(next(self._numbers), glimpse, grey) for glimpse in left]
 
     def _rejoin(self) -> None:
-        """Merge a lost tracklet into a later one whose views now show it to be the same face."""
+        """Merge a lost tracklet into a later one whose glimpses now show it to be the same face."""
         for later, earlier in product(self.visible, self.tracklets):
             is_lost = earlier in self.tracklets and not earlier.motion and earlier.end < later.start
-            if is_lost and later.shows_same_face(earlier, self._likeness):
+            if (
+                is_lost
+                and self._describer.continuity(later.templates, fused(earlier.templates)).is_same
+            ):
                 later.absorb(earlier)
                 self.tracklets.remove(earlier)
 
@@ -156,11 +155,11 @@ class Clock:
 
 def follow(frames: Iterable[Frame], observer: Observer) -> Iterator[Tracklet]:
     """Each face's tracklet, as it ends. A damaged video raises after its last tracklet."""
-    follower = Follower(observer.likeness)
+    follower = Follower(observer.describer)
     try:
-        for number, (frame, views) in enumerate(_with_views(frames, observer)):
-            detect = partial(_views_in, observer, frame) if views is None else views.copy
-            yield from follower.update(frame.grey(), frame.time, detect, due=views is not None)
+        for number, (frame, glimpses) in enumerate(_with_glimpses(frames, observer)):
+            detect = partial(_glimpses_in, observer, frame) if glimpses is None else glimpses.copy
+            yield from follower.update(frame.grey(), frame.time, detect, due=glimpses is not None)
             for tracklet in follower.visible:
                 tracklet.trail.extend((number, *tracklet.box(frame.shape)))
     except ImageError:
@@ -169,15 +168,15 @@ def follow(frames: Iterable[Frame], observer: Observer) -> Iterator[Tracklet]:
     yield from follower.finish()
 
 
-def _with_views(
+def _with_glimpses(
     frames: Iterable[Frame], observer: Observer
-) -> Iterator[tuple[Frame, list[View] | None]]:
-    """Each frame, with its views if it is due. Those are found on all cores."""
+) -> Iterator[tuple[Frame, list[Glimpse] | None]]:
+    """Each frame, with its glimpses if it is due. Those are found on all cores."""
     clock = Clock()
     for batch in _batches(frames):
         due = [frame for frame in batch if clock.tick(frame.time)]
-        views = dict(zip(due, parallel_map(_views_in, due, shared=observer), strict=True))
-        yield from ((frame, views.get(frame)) for frame in batch)
+        glimpses = dict(zip(due, parallel_map(_glimpses_in, due, shared=observer), strict=True))
+        yield from ((frame, glimpses.get(frame)) for frame in batch)
 
 
 def _batches(frames: Iterable[Frame]) -> Iterator[Sequence[Frame]]:
@@ -195,5 +194,5 @@ def _batches(frames: Iterable[Frame]) -> Iterator[Sequence[Frame]]:
     yield batch
 
 
-def _views_in(observer: Observer, frame: Frame) -> list[View]:
-    return observer.views(frame.pixels(), frame.time)
+def _glimpses_in(observer: Observer, frame: Frame) -> list[Glimpse]:
+    return observer.glimpses(frame.pixels(), frame.time)

@@ -6,8 +6,8 @@ from functools import partial
 from math import isfinite
 
 from facefactor.gallery.identification import Identifier, Question, one_face_each
+from facefactor.gallery.index import FaceIndex
 from facefactor.gallery.results import Identification
-from facefactor.gallery.state import State
 from facefactor.gallery.video.following import Clock, Follower, Observer
 from facefactor.gallery.video.naming import decide
 from facefactor.gallery.video.tracklet import Tracklet
@@ -18,8 +18,8 @@ from facefactor.images.sources import Source
 DEFAULT_FRAME_RATE = 30
 """Frames a second, for frames that come without a time."""
 IMPROVEMENT = 1.05
-"""A face is decided again when its best views' total quality has grown by this factor. That total
-is bounded, and so is the number of tries that a stranger gets."""
+"""A face is decided again when its best glimpses' total quality has grown by this factor. That
+total is bounded, and so is the number of tries that a stranger gets."""
 KEEP_NAME = 0.25
 """A name is kept until more than this share of strangers would do as well."""
 MAX_FINISHED = 10_000
@@ -38,12 +38,12 @@ class _Shown:
 class Tracker:
     """Follows the faces in one stream of frames. `Gallery.tracker` makes one."""
 
-    def __init__(self, state: State, question: Question) -> None:
-        self._state, self._question = state, question
+    def __init__(self, index: FaceIndex, question: Question) -> None:
+        self._index, self._question = index, question
         # Deciding again and again nearly doubles a stranger's chance of being named at some time.
         self._stricter = replace(question, false_accept_rate=question.false_accept_rate / 2)
-        self._observer = Observer.of(state.current(), question.min_face)
-        self._follower, self._clock = Follower(self._observer.likeness), Clock()
+        self._observer = Observer.of(index.identifier().recogniser, question.min_face)
+        self._follower, self._clock = Follower(self._observer.describer), Clock()
         self._time: float | None = None
         self._shown: dict[Tracklet, _Shown] = {}
         self._finished: deque[Identification] = deque(maxlen=MAX_FINISHED)
@@ -56,10 +56,10 @@ class Tracker:
         """
         pixels = read_image(frame)
         self._time = time = self._checked_time(time)
-        detect = partial(self._observer.views, pixels, time)
+        detect = partial(self._observer.glimpses, pixels, time)
         self._end(self._follower.update(to_grey(pixels), time, detect, self._clock.tick(time)))
         visible = sorted(self._follower.visible, key=lambda one: -one.last.square.width)
-        names = self._state.ask(lambda identifier: [self._name(t, identifier) for t in visible])
+        names = self._index.ask(lambda identifier: [self._name(t, identifier) for t in visible])
         return one_face_each(
             [
                 replace(answer, box=tracklet.box(pixels.shape[:2]), end=time, time=time)
@@ -89,21 +89,21 @@ class Tracker:
     def _end(self, tracklets: list[Tracklet]) -> None:
         for tracklet in tracklets:
             deciding = partial(decide, tracklet, self._observer, self._question)
-            self._finished.append(self._state.ask(deciding))
+            self._finished.append(self._index.ask(deciding))
         self._shown = {t: self._shown[t] for t in self._follower.tracklets if t in self._shown}
 
     def _name(self, tracklet: Tracklet, identifier: Identifier) -> Identification:
-        quality = float(tracklet.qualities.sum())
+        quality = float(tracklet.templates[:, -1].sum())
         shown = self._shown.get(tracklet)
         if shown and shown.identifier is identifier and quality <= IMPROVEMENT * shown.quality:
             return shown.answer
         answer = decide(tracklet, self._observer, self._stricter, identifier)
-        if shown and shown.answer and _still_fits(shown.answer.name, answer):
-            answer = replace(answer, status="match", name=shown.answer.name)
+        if shown and shown.answer and _still_fits(shown.answer, answer):
+            answer = answer.as_match()
         self._shown[tracklet] = _Shown(answer, quality, identifier)
         return answer
 
 
-def _still_fits(name: str | None, answer: Identification) -> bool:
-    leaders = [candidate.name for candidate in answer.candidates[:1]]
-    return name in leaders and (answer.stranger_chance or 0) <= KEEP_NAME
+def _still_fits(shown: Identification, answer: Identification) -> bool:
+    is_leading = bool(answer.candidates) and answer.as_match().identity == shown.identity
+    return is_leading and (answer.stranger_chance or 0) < KEEP_NAME

@@ -18,6 +18,7 @@ from PIL import Image, TiffImagePlugin
 from PIL.ExifTags import Base as Tag
 
 from facefactor.images.decoders.arrays import as_uint8
+from facefactor.images.decoders.header import Header, exif_date
 from facefactor.images.decoders.jpeg import open_jpeg
 from facefactor.images.formats import MAX_PIXELS, Format
 from facefactor.linalg.arrays import Array
@@ -63,10 +64,21 @@ def decode(kind: Format, file: IO[bytes], side: int | None) -> tuple[Array, tupl
     return pixels, (width, height) if is_sideways else (height, width)
 
 
-def orientation(kind: Format, file: IO[bytes]) -> int:
+def header(kind: Format, file: IO[bytes]) -> Header:
     image = _open(kind, file)
-    # The HEIC decoder turns the picture itself, and keeps the file's orientation under this key.
-    return image.info.get("original_orientation") or _exif_orientation(image)
+    width, height = image.size
+    # A PNG's own method would decode it all, in case more metadata follows the pixels.
+    tags, orientation = Image.Exif(), 1
+    with suppress(Exception):
+        tags = Image.Image.getexif(image)
+    if kind.name == "HEIC":
+        orientation = _heic_orientation(image)
+    elif (orientation := _exif_orientation(image, tags)) > 4 and kind.name != "TIFF":
+        width, height = height, width  # The other two decoders give the upright size.
+    xmp = image.info.get("xmp") or b""
+    return Header(
+        (height, width), orientation, exif_date(tags), xmp.encode() if isinstance(xmp, str) else xmp
+    )
 
 
 def upright_pixels(image: Image.Image) -> Array:
@@ -116,9 +128,20 @@ def _load(image: Image.Image) -> None:
         image.filename = name
 
 
-def _exif_orientation(image: Image.Image) -> int:
+def _heic_orientation(image: Image.Image) -> int:
+    """HEIC's readers turn it as its container says, whatever its EXIF does."""
+    stored = turned = Image.frombytes("L", (3, 2), bytes(range(6)))
+    for name, value, *_ in vars(image)["_heif_file"][image.tell()]._c_image.transformations:
+        if name == "irot":
+            turned = turned.rotate(value, expand=True)
+        elif name == "imir":
+            turned = turned.transpose(UPRIGHT[2 if value else 4])
+    return next((turn for turn in UPRIGHT if stored.transpose(UPRIGHT[turn]) == turned), 1)
+
+
+def _exif_orientation(image: Image.Image, tags: Image.Exif | None = None) -> int:
     with suppress(Exception):  # Garbled EXIF is no reason to refuse good pixels.
-        tags = image.getexif()
+        tags = image.getexif() if tags is None else tags
         if image.format == "AVIF":  # Its container says how to turn it, whatever stale XMP says.
             tags = Image.Exif()
             tags.load(image.info.get("exif", b""))

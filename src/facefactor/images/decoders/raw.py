@@ -1,12 +1,14 @@
 """Camera raw files, through LibRaw."""
 
+from contextlib import suppress
 from typing import IO, BinaryIO, cast
 
-from PIL import TiffImagePlugin
+from PIL import Image, TiffImagePlugin
 from PIL.ExifTags import Base as Tag
 
 from facefactor.errors import ImageError
 from facefactor.images.decoders.arrays import as_uint8
+from facefactor.images.decoders.header import Header, exif_date
 from facefactor.images.formats import RAW
 from facefactor.linalg.arrays import Array
 
@@ -35,12 +37,25 @@ def decode(file: IO[bytes], side: int | None) -> tuple[Array, tuple[int, int]]:
     return pixels, (cols, rows) if sideways else (rows, cols)
 
 
-def orientation(file: IO[bytes]) -> int:
+def header(file: IO[bytes]) -> Header:
     import rawpy
 
     with rawpy.RawPy() as raw:
         raw.open_buffer(cast(BinaryIO, file))
-        return ORIENTATIONS[raw.sizes.flip & 7]
+        shape, flip = (raw.sizes.height, raw.sizes.width), raw.sizes.flip & 7
+        taken = raw.other.timestamp
+    tags = Image.Exif()
+    with suppress(Exception):  # Only a file that is built like a TIFF holds XMP.
+        file.seek(0)
+        tags.load_from_fp(file)
+    date = exif_date(tags) or (taken.isoformat() if taken and taken.timestamp() else "")
+    xmp = tags.get(Tag.XMLPacket, b"")
+    return Header(
+        shape[::-1] if flip & 4 else shape,
+        ORIENTATIONS[flip],
+        date,
+        xmp if isinstance(xmp, bytes) else b"",
+    )
 
 
 def is_raw(tiff: IO[bytes]) -> bool:

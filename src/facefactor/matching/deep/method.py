@@ -2,22 +2,30 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from facefactor.images.face import Face
-from facefactor.linalg.arrays import Array
+from facefactor.images.synthetic import make_faces
+from facefactor.linalg.arrays import Array, unit_length
+from facefactor.matching.deep.calibration import SFACE
 from facefactor.matching.deep.looks import Looks
 from facefactor.matching.deep.matcher import DeepMatcher
 from facefactor.matching.embedding import Embedding
+from facefactor.matching.known import Known
 from facefactor.matching.method import Model, Roster, Sample, Templates
-from facefactor.networks.sface import SIZE
+from facefactor.matching.rule import Rule
+from facefactor.networks.sface import mean_embedding
 from facefactor.networks.weights import Weights
+
+DRAWINGS = 6
+"""So many drawn faces are averaged into `Rule.drawing`."""
 
 
 @dataclass(frozen=True)
 class Deep:
-    """A template is the unit vector of all looks at a face, followed by their quality."""
+    """A template is a face's unit vector, followed by its quality from 0 (no face) to 1."""
 
     weights: Weights
     embeddings: Sequence[Embedding] = ()
@@ -30,29 +38,38 @@ class Deep:
     def key(self) -> str:
         return f"deep 5 {self.weights.key}"
 
-    def embed(self, faces: Sequence[Face]) -> tuple[Array, Array]:
-        """One look at each face: unit float32 vectors (n, 128), and qualities from 0 to 1.
-
-        A quality of 0 means that there is no face to be made out.
-        """
-        return _stacked([Looks(self.weights, face).glance() for face in faces])
-
-    def embed_thoroughly(self, faces: Sequence[Face]) -> tuple[Array, Array]:
-        """As `embed`, from all three looks."""
-        return _stacked([Looks(self.weights, face).study() for face in faces])
+    def embed(self, faces: Sequence[Face]) -> Array:
+        """Templates from one look at each face, which is all that a scan has time for."""
+        return _stacked([Looks(self.weights, face).one() for face in faces])
 
     def fit(self, sample: Sample) -> Model:
-        """The background's templates, which show where faces crowd even in a tiny gallery."""
-        return {"background": self.encode({}, sample.background).vectors}
+        """The rule's directions, and the background's templates."""
+        return self.directions() | {"background": self.encode({}, sample.background).vectors}
 
     def encode(self, model: Model, faces: Sequence[Face]) -> Templates:
-        templates = [Looks(self.weights, face).template() for face in faces]
-        return Templates(np.column_stack(_stacked(templates)))
+        return Templates(_stacked([Looks(self.weights, face).template() for face in faces]))
 
     def matcher(self, roster: Roster) -> DeepMatcher:
-        return DeepMatcher(self.weights, roster, self.embeddings)
+        known = Known.of(self.rule(roster.model), roster)
+        return DeepMatcher(self.weights, known, roster, self.embeddings)
+
+    def directions(self) -> Model:
+        """What the rule needs from the weights. Whoever stores it need not load the network."""
+        return _directions(self.weights)
+
+    def rule(self, model: Model | None = None) -> Rule:
+        """The rule for this network's templates."""
+        model = model or self.directions()
+        return Rule(SFACE, model["centre"], model["drawing"])
 
 
-def _stacked(embedded: Sequence[tuple[Array, float]]) -> tuple[Array, Array]:
-    vectors = np.array([vector for vector, _ in embedded], np.float32).reshape(-1, SIZE)
-    return vectors, np.array([quality for _, quality in embedded], np.float32)
+@cache
+def _directions(weights: Weights) -> Model:
+    images, _ = make_faces(DRAWINGS, 1, seed=1)
+    drawn = [Looks(weights, Face.whole(image)).one() for image in images]
+    drawing = unit_length(np.sum(drawn, axis=0)[:-1])
+    return {"centre": unit_length(mean_embedding(weights)), "drawing": drawing}
+
+
+def _stacked(templates: Sequence[Array]) -> Array:
+    return np.array(templates, np.float32).reshape(-1, SFACE.size + 1)

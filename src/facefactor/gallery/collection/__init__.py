@@ -1,1 +1,0 @@
-"""A scanned collection of photos and videos. Start with `collection.py`."""

@@ -1,0 +1,140 @@
+"""Name a collection's faces: first whole groups, then each face among the people who claim it."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from facefactor.linalg.arrays import Array
+from facefactor.matching import grouping
+from facefactor.matching.grouping import Groups
+from facefactor.matching.known import Known
+from facefactor.matching.linkage import SURE_SCORE
+from facefactor.matching.sets import FaceSets, best_of_each, close_pairs
+from facefactor.matching.uniqueness import BEYOND_DOUBT
+
+DOUBTFUL_LINKS = 0.5
+"""A group is worth a question if no more than so many of the collection's strangers would be as
+like the person."""
+NOBODY = -1
+NO_DECISIONS = np.empty((2, 0), np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Names:
+    """For each face: whose it is or may be, how like them it is, and whether that is sure."""
+
+    people: Array
+    """Numbers as in `Known`, or `NOBODY`."""
+    scores: Array
+    """0 where there is none."""
+    is_sure: Array
+
+    @classmethod
+    def nobody(cls, count: int) -> Self:
+        return cls(np.full(count, NOBODY), np.zeros(count, np.float32), np.zeros(count, bool))
+
+
+@dataclass(frozen=True, eq=False)
+class _Claims:
+    """Pairs of a group and a named set that are at least worth a question."""
+
+    groups: Array
+    references: Array
+    scores: Array
+    is_sure: Array
+
+
+def name_faces(known: Known, groups: Groups, confirmed: Array, rejected: Array) -> Names:
+    """``confirmed`` and ``rejected`` (2, decisions) pair a face's row with a person's number."""
+    faces, named = groups.faces, known.named
+    claims = _claims(known, groups, named.sets)
+    claims = _claims(known, groups, _grown(named.sets, groups.sets, claims))
+    claims = replace(claims, is_sure=claims.is_sure & ~_has_nearer_rival(known, groups, claims))
+    claims = _open_claims(claims, named.people, groups.labels[rejected[0]], rejected[1])
+
+    names = Names.nobody(len(faces))
+    people, scores, is_sure = names.people, names.scores, names.is_sure
+    claimants = named.people[claims.references]
+    for person in np.unique(claimants).tolist():
+        rows = groups.members(np.unique(claims.groups[claimants == person]))
+        rows = rows[~np.isin(rows, rejected[0, rejected[1] == person])]
+        own = _best_scores(known, faces[rows], named.sets[named.people == person])
+        rivals = known.rejected.sets[known.rejected.people == person]
+        against = _best_scores(known, faces[rows], rivals) if len(rivals) else -1
+        wins = own > np.maximum(scores[rows], against)
+        people[rows[wins]], scores[rows[wins]] = person, own[wins]
+    is_sure[:] = np.isin(groups.labels, claims.groups[claims.is_sure]) & (people != NOBODY)
+    people[confirmed[0]], is_sure[confirmed[0]] = confirmed[1], True
+    is_sure[_second_faces(known, groups, names, confirmed[0])] = False
+    return names
+
+
+def _claims(known: Known, groups: Groups, references: FaceSets) -> _Claims:
+    rule, count = known.rule, len(groups.faces)
+    sure = grouping.evidence_needed(rule, count, grouping.FALSE_LINKS)
+    doubtful = grouping.evidence_needed(rule, count, DOUBTFUL_LINKS)
+    pairs = close_pairs(groups.sets, references, rule.least_cosine(doubtful))
+    likeness = rule.compare(groups.sets[pairs[0]], references[pairs[1]])
+    is_sure, kept = (likeness.evidence >= sure) & likeness.is_typical, likeness.evidence >= doubtful
+    return _Claims(pairs[0, kept], pairs[1, kept], likeness.score[kept], is_sure[kept])
+
+
+def _grown(references: FaceSets, groups: FaceSets, claims: _Claims) -> FaceSets:
+    """Each named set pooled with its nearest sure group.
+
+    One photo may happen to be like a relative. Together with the person's own group, it is not.
+    """
+    sure = np.flatnonzero(claims.is_sure)
+    best = sure[best_of_each(claims.references[sure], claims.scores[sure])]
+    both = FaceSets.joined([references, groups[claims.groups[best]]])
+    grown = both.pooled(np.append(np.arange(len(references)), claims.references[best]))
+    grown.crowding[claims.references[best]] = groups.crowding[claims.groups[best]]
+    return grown
+
+
+def _has_nearer_rival(known: Known, groups: Groups, claims: _Claims) -> Array:
+    """Which claims are on a group that is nearer to an unnamed group, or to the background."""
+    is_unnamed = groups.sets.sizes > 1
+    is_unnamed[claims.groups[claims.is_sure]] = False
+    is_beaten = np.zeros(len(claims.scores), bool)
+    # Two groups that score more than `SURE_SCORE` have merged already, so few claims can lose.
+    for rivals, limit in (groups.sets[is_unnamed], SURE_SCORE), (known.background, np.inf):
+        weak = np.flatnonzero(claims.is_sure & (claims.scores < limit))
+        claimed = groups.sets[claims.groups[weak]]
+        pairs = close_pairs(claimed, rivals, known.rule.evidence_needed(1e-3))
+        scores = known.rule.compare(claimed[pairs[0]], rivals[pairs[1]]).score
+        is_beaten[weak[pairs[0, scores > claims.scores[weak[pairs[0]]]]]] = True
+    return is_beaten
+
+
+def _open_claims(claims: _Claims, people: Array, refused: Array, refused_to: Array) -> _Claims:
+    """The sure claims, and for each other group its best question that has not had a "no"."""
+    count = people.max() + 1
+    keys = claims.groups * count + people[claims.references]
+    is_open = claims.is_sure | ~np.isin(keys, refused * count + refused_to)
+    rows = np.flatnonzero(is_open)
+    best = rows[best_of_each(claims.groups[rows], (claims.scores + 2 * claims.is_sure)[rows])]
+    kept = np.union1d(best, np.flatnonzero(claims.is_sure))
+    return _Claims(*(column[kept] for column in vars(claims).values()))
+
+
+def _best_scores(known: Known, faces: FaceSets, sets: FaceSets) -> Array:
+    scores = [known.rule.compare(faces, sets[row : row + 1]).score for row in range(len(sets))]
+    return np.asarray(np.max(scores, axis=0))
+
+
+def _second_faces(known: Known, groups: Groups, names: Names, confirmed: Array) -> list[int]:
+    """The rows that lose their name to a better face in the same photo, just as in `identify`."""
+    one, other = groups.together
+    people, is_sure = names.people, names.is_sure
+    is_clash = is_sure[one] & is_sure[other] & (people[one] == people[other])
+    ranks = names.scores.copy()
+    ranks[confirmed] = np.inf
+    worse = np.where(ranks[one] < ranks[other], one, other)[is_clash]
+
+    def chance(row: int) -> float:
+        likeness = known.compare(groups.faces[row : row + 1])
+        return known.chance(likeness, people[row], len(known.named.sets))
+
+    return [row for row in np.setdiff1d(worse, confirmed).tolist() if chance(row) > BEYOND_DOUBT]

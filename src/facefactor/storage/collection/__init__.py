@@ -1,1 +1,0 @@
-"""The tables of a scanned collection: its files, their faces, and what users said of those."""
