@@ -93,33 +93,32 @@ def grouping_scores(file, folders, halves):
     return "; ".join(f"{name} {p:.4f} / {r:.4f}" for name, (p, r) in scores.items())
 
 
-def finding_scores(file, folder, half=()):
-    """Enrol the first photo of everyone who has several, and look for the rest."""
+def found_and_wrong(file, folder, half=(), alone=False):
+    """Enrol the first photo of everyone who has several, together or ``alone``, and find the rest.
+
+    Returns whether each of the rest was listed, and whether each listed face is someone else's.
+    A face in the background of a photo has no label, so it counts for neither.
+    """
     photos = {one.name: sorted(one.absolute().iterdir()) for one in sorted(folder.iterdir())}
-    photos = {name: own for name, own in photos.items() if len(own) > 1}
-    photos = {name: own for name, own in photos.items() if name in (half or photos)}
+    photos = {name: own for name, own in photos.items() if own[1:] and name in (half or photos)}
     with TemporaryDirectory() as spare, Gallery(shutil.copy(file, spare)) as gallery:
-        central = {face: path for path, face in central_faces(gallery.collection).items()}
+        central = set(central_faces(collection := gallery.collection).values())
         gallery.enroll_many((name, own[0]) for name, own in photos.items())
-        found = {one.name: list(gallery.collection.find(one.name)) for one in gallery.list()}
-        alone = {name: list(gallery.collection.find_like(photos[name][0])) for name in found}
-    paths = {name: {Path(face.path) for face in found.get(name, ())} for name in photos}
-    every, others = (
-        np.mean([photo in paths[name] for name, own in photos.items() for photo in own[first:]])
-        for first in (0, 1)
-    )
-    # A face in the background has no label, so it is counted apart.
-    wrong = [
-        (person(face.path) != name, face.id in central) for name in found for face in found[name]
-    ]
-    false, unlabelled = (np.mean([w and c == side for w, c in wrong]) for side in (True, False))
-    false_alone = np.mean(
-        [person(face.path) != name and face.id in central for name in alone for face in alone[name]]
-    )
+        lists = {
+            name: list(collection.find_like(photos[name][0]) if alone else collection.find(name))
+            for name in (one.name for one in gallery.list())
+        }
+    paths = {name: {Path(face.path) for face in lists.get(name, ())} for name in photos}
+    found = [photo in paths[name] for name, own in photos.items() for photo in own[1:]]
+    wrong = [person(x.path) != name for name in lists for x in lists[name] if x.id in central]
+    return found, wrong
+
+
+def finding_scores(file, folder, half=()):
+    (found, wrong), (_, alone) = (found_and_wrong(file, folder, half, x) for x in (False, True))
     return (
-        f"{every:.1%} of their photos, {others:.1%} without the enrolled one; of what is returned, "
-        f"{false:.2%} is someone else ({false_alone:.2%} with no rivals), "
-        f"and {unlabelled:.2%} is in another's background"
+        f"{np.mean(found):.1%} of their other photos; {np.mean(wrong):.2%} of what is listed is "
+        f"someone else, or {np.mean(alone):.2%} with nobody else enrolled"
     )
 
 

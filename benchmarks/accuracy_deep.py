@@ -1,6 +1,6 @@
-"""Measure every figure in docs/deep.md, through the public `Gallery`.
+"""Measure the deep method's figures in docs/accuracy.md, through the public `Gallery`.
 
-    python benchmarks/accuracy_deep.py [rank hard everyday cropped odd ablation] [--methods deep]
+    python benchmarks/accuracy_deep.py [rank hard everyday cropped odd] [--methods deep]
 
 Needs FACEFACTOR_DATA and the weights. Each part takes a few minutes. A cell reads "all (held-out
 half)", by whom the probes show. The peer is OpenCV's YuNet and SFace with OpenCV's threshold.
@@ -9,7 +9,6 @@ half)", by whom the probes show. The peer is OpenCV's YuNet and SFace with OpenC
 import argparse
 from dataclasses import dataclass
 from functools import cache
-from unittest.mock import patch
 
 import cv2
 import deep_sets as sets
@@ -214,25 +213,8 @@ def odd(methods):
         row(name, *(accepted(open_set(method, galleries)[1]) for method in methods.values()))
 
 
-def ablation(_):
-    """On smaller sets. The looks that were taken before are forgotten at each change."""
-    changes = {
-        "Everything": (looks, "DIM", looks.DIM),
-        "One look only": (looks.Looks, "study", looks.Looks.glance),
-        "No other scale": (looks, "ZOOM", 1),
-        "No widening for profiles": (looks, "PROFILE", 0),
-        "No brightening": (looks, "DIM", 0),
-        "No correction for hubs": (matcher, "HUBS", 0),
-    }
-    row("Rank-1 %", *hard_sets(3))
-    for name, change in changes.items():
-        matcher.Looks.cache_clear()
-        with patch.object(*change):
-            row(name, *(rank_one(ours, *protocol) for protocol in hard_sets(3).values()))
-
-
 def main():
-    parts = {part.__name__: part for part in (rank, hard, everyday, cropped, odd, ablation)}
+    parts = {part.__name__: part for part in (rank, hard, everyday, cropped, odd)}
     methods = {"deep": ours, "OpenCV": opencv}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))

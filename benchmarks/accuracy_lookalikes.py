@@ -50,17 +50,22 @@ def lists(file, enrolled):
         yield photo, found - {photo.absolute()}
 
 
+def kin_listed(work, is_there, step=1):
+    """Whether each of the person's own photos is listed, and each of their relatives'."""
+    strangers, own, theirs = sorted(data("lfw-strangers").glob("*.jpg"))[:60], [], []
+    for family, name in ((kin, one) for kin in FAMILIES for one in kin):
+        others = [photo for one in family if one != name for photo in photos_of(one)]
+        present = photos_of(name) if is_there else []
+        file = scanned(work / f"{name} {is_there}.db", *present, *others, *strangers)
+        for photo, found in lists(file, photos_of(name)[::step]):
+            own += [one.absolute() in found for one in present if one != photo]
+            theirs += [one.absolute() in found for one in others]
+    return own, theirs
+
+
 def relatives(work):
-    strangers = sorted(data("lfw-strangers").glob("*.jpg"))[:60]
     for title, is_there in ("both in the collection", True), ("only the relatives there", False):
-        own, theirs = [], []
-        for family, name in ((kin, one) for kin in FAMILIES for one in kin):
-            others = [photo for one in family if one != name for photo in photos_of(one)]
-            present = photos_of(name) if is_there else []
-            file = scanned(work / f"{name} {title}.db", *present, *others, *strangers)
-            for photo, found in lists(file, photos_of(name)):
-                own += [one.absolute() in found for one in present if one != photo]
-                theirs += [one.absolute() in found for one in others]
+        own, theirs = kin_listed(work, is_there)
         own_found = f"; own found {share(own)}" if own else ""
         print(f"Relatives, {title}: theirs listed {share(theirs)}{own_found}")
 

@@ -1,4 +1,4 @@
-"""How well are people named in films composed from LFW photos? For docs/video.md.
+"""How well are people named in films composed from LFW photos? For docs/accuracy.md.
 
 python benchmarks/accuracy_video.py [--method deep] [--people 100] [--tuning] [KIND...]
 
@@ -79,7 +79,7 @@ def actor_at(box, places):
     return next((a for a in reversed(places) if abs(places[a] - centre) < 0.35 * a.width), None)
 
 
-def measure(gallery, shots, path):
+def measure(gallery, shots, path, frames_too=True):
     truth = film(path, shots)
     answers, jumps = defaultdict(list), 0
     for answer in gallery.identify(path):
@@ -90,7 +90,7 @@ def measure(gallery, shots, path):
             jumps += len(under) > 1
     actors = [actor for shot in shots for actor in shot.actors]
     fused = {actor: {answer.name for answer in answers[actor]} for actor in actors}
-    single = best_frames(gallery, path, answers, truth)
+    single = best_frames(gallery, path, answers, truth) if frames_too else fused
     known = [actor for actor in actors if not actor.name.startswith("?")]
     strangers = [actor for actor in actors if actor not in known]
     return [

@@ -19,8 +19,9 @@ from harness import FRESH, PROGRAM, Result, compare, data, output, peak_of, show
 
 from facefactor import Gallery, faces_in
 from facefactor.linalg.arrays import unit_length
-from facefactor.storage import cache
-from facefactor.storage.collection import faces, files
+from facefactor.matching.deep import Deep
+from facefactor.networks.weights import find_weights
+from facefactor.storage import cache, faces, files
 from facefactor.storage.crops import Crop
 from facefactor.storage.database import Database
 
@@ -92,40 +93,73 @@ def cluster(work, size):
 def planted(file, count):
     """A gallery in which a few people are in thousands of photos, and many are in one.
 
-    A real face is enrolled as Ada, and is the most seen. Returns the vectors and their people.
+    Two real faces are enrolled as Ada and Bob, who are the most seen.
+    Returns the vectors and their people.
     """
-    random, [face] = np.random.default_rng(0), faces_in(photos(1)[0])[:1]
+    random, real = np.random.default_rng(0), [faces_in(x)[0] for x in photos(50)[::49]]
     people = (count ** random.random(count)).astype(int) - 1
+    people[1::2] += people[1::2] == people[::2]  # Nobody is twice in one photo.
     centres = unit_length(random.normal(size=(count, 128)).astype(np.float32))
-    centres[0] = face.embedding
+    centres[:2] = [face.embedding for face in real]
     noise = unit_length(random.normal(size=(count, 128)).astype(np.float32))
     vectors = unit_length(LIKENESS * centres[people] + (1 - LIKENESS**2) ** 0.5 * noise)
     if file.exists():
         return vectors, people
     with Gallery(file) as gallery:
-        gallery.enroll("Ada", face)
-        gallery.collection.scan(photos(1)[0])
-        gallery.collection.forget(photos(1)[0])
-    thumbnail = Crop.thumbnail(face.face)
+        gallery.enroll_many(zip(["Ada", "Bob"], real, strict=True))
+    crop, templates, rows = Crop.thumbnail(real[0].face), {}, []
     with closing(Database(file)) as database, database.write() as connection:
         for number, vector in enumerate(vectors):
-            path, digest = f"/photos/{number // 100}/IMG_{number}.jpg", random.bytes(32)
-            content = files.add_content(connection, digest, None)
-            new = faces.NewFace(faces.Position(*face.box), thumbnail, vector, 0.95)
-            faces.add(connection, content, new)
-            place = files.place_of(path)
-            row = files.File(place, 8, "1 1", content, path.encode())
-            files.add(connection, [row])
+            if number % 2 == 0:  # Two faces to a photo.
+                path = f"/photos/{number // 200}/IMG_{number}.jpg"
+                content = files.content_of(connection, random.bytes(32))
+                taken = f"{1990 + number % 35}-06-01"
+                place = files.place_of(path)
+                rows.append(files.File(place, 8, "1 1", content, path.encode(), "", taken))
+            position = faces.Position(200 * (number % 2), 0, 100, 100)
+            added = faces.add(connection, content, position, crop, random.bytes(8), scanned=True)
+            templates[added] = cache.quantised(np.append(vector, 0.95))
+        files.replace(connection, [], rows)
+        entry = cache.Entry(cache.EMBEDDINGS, Deep(find_weights()).key)
+        cache.write_templates(connection, entry, templates)
+    with Gallery(file) as gallery:
+        gallery.collection.summary()  # It groups the faces, as a scan would have.
     return vectors, people
 
 
-def find(work, size):
+def large(work, size):
+    """What someone waits for in a large collection."""
     _, people = planted(file := work / f"{size.faces}.db", size.faces)
-    command = PROGRAM, "find", file, "Ada", "--json"
-    said, seconds = best_of_three(output, *command)
-    answers = f"{len(said.splitlines()):,} found, {np.sum(people == 0):,} planted"
-    name = f"`find` among {size.faces:,} faces, cold"
-    yield Result(name, seconds, "the limit", 1, 1, peak_of(*command[1:]), answers)
+    among = f"among {size.faces:,} faces"
+    for names in ["Ada"], ["Ada", "Bob"]:
+        command = PROGRAM, "find", file, *names, "--json"
+        said, seconds = best_of_three(output, *command)
+        answers = f"{len(said.splitlines()):,} found; Ada has {np.sum(people == 0):,}"
+        name = f"`find {' '.join(names)}` {among}, cold"
+        yield Result(name, seconds, "the limit", 1, 1, peak_of(*command[1:]), answers)
+
+    with Gallery(shutil.copy(file, work / "changed.db")) as gallery:
+        listed = iter(gallery.collection.find("Ada").ids[::-1])
+
+        def decide_and_view():
+            gallery.collection.reject("Ada", [next(listed)])
+            return list(gallery.collection.find("Ada")[:60])
+
+        seconds = best_of_three(decide_and_view)[1]
+    yield Result(f"A decision and the next view {among}", seconds, "the limit", 0.3, 1, None, "")
+
+    alone = timed(output, PROGRAM, "scan", work / "alone.db", *photos(100))[1]
+    peak, seconds = timed(peak_of, "scan", work / "changed.db", *photos(100))
+    yield Result(f"100 new photos {among}", seconds, "alone, and 3 s", alone + 3, 1, peak, "")
+
+
+def remove(work, size):
+    planted(file := work / f"{size.faces // 2}.db", size.faces // 2)
+    copy = shutil.copy(file, work / "removed.db")
+    os.sync()
+    said, seconds = timed(output, PROGRAM, "remove", copy, "Ada")
+    name = f"`remove` among {size.faces // 2:,} faces"
+    yield Result(name, seconds, "the limit", 1, 1, None, said.splitlines()[0])
 
 
 def group(work, size):
@@ -153,14 +187,14 @@ def group(work, size):
 def group_afresh(file):
     """Run the command without the groups that it stored last time. Returns its peak memory."""
     with closing(Database(file)) as database, database.write() as connection:
-        cache.erase_model(connection, faces.GROUPS)
+        cache.drop(connection, cache.GROUPS)
     return peak_of("group", file, "--json")
 
 
 def groups_in(file):
-    """A number for each face. Ada's faces have a name, so they count as one more group."""
+    """A number for each face. Ada's and Bob's faces have names, and count as a group each."""
     with Gallery(file) as gallery:
-        groups = [gallery.collection.find("Ada"), *gallery.collection.groups(1)]
+        groups = [*map(gallery.collection.find, ["Ada", "Bob"]), *gallery.collection.groups(1)]
     numbers = {face: number for number, group in enumerate(groups) for face in group.ids}
     return np.array([numbers[face] for face in sorted(numbers)])
 
@@ -170,7 +204,7 @@ def scores(labels, people):
     return f"{precision:.3f} / {recall:.3f}"
 
 
-PARTS = {part.__name__: part for part in (scan, rescan, cluster, find, group)}
+PARTS = {part.__name__: part for part in (scan, rescan, cluster, large, remove, group)}
 
 
 def run(arguments=()):

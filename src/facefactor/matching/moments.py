@@ -8,8 +8,8 @@ from facefactor.matching.rule import fisher_z
 
 BURST_SECONDS = 3
 """Photos of one person that were taken at most so many seconds apart are of one moment."""
-REPEAT_COSINE = 0.9
-"""So are faces with this cosine. Two occasions almost never reach it."""
+REPEAT_COSINES = 0.8, 0.9
+"""So are faces with this cosine, at qualities 0 and 1. Two occasions almost never reach it."""
 WINDOW = 256
 """A face's repeats are looked for among at least so many of its group's earlier faces."""
 
@@ -38,9 +38,8 @@ def _look_alike(groups: Groups) -> Array:
         rows, earlier = order[part], order[max(0, part.start - WINDOW) : part.stop]
         cosines = faces.means[rows] @ faces.means[earlier].T
         cosines *= (labels[rows, None] == labels[earlier]) & (rows[:, None] > earlier)
-        is_repeat = fisher_z(cosines.max(axis=1)) - faces.crowding[rows] >= np.arctanh(
-            REPEAT_COSINE
-        )
+        least = np.arctanh(np.interp(faces.quality[rows], [0, 1], REPEAT_COSINES))
+        is_repeat = fisher_z(cosines.max(axis=1)) - faces.crowding[rows] >= least
         pairs.append(np.array([rows, earlier[cosines.argmax(axis=1)]])[:, is_repeat])
     return np.hstack(pairs)
 

@@ -17,7 +17,14 @@ from facefactor.images.detection.base import (
     check_min_face,
     square_of,
 )
-from facefactor.images.detection.yunet.proposals import Proposal, rescale, scan, suppress_overlaps
+from facefactor.images.detection.yunet.proposals import (
+    WIDE,
+    Proposal,
+    close_ups,
+    rescale,
+    scan,
+    suppress_overlaps,
+)
 from facefactor.images.detection.yunet.verification import (
     ALL_TURNS,
     CERTAIN,
@@ -82,7 +89,10 @@ class YuNet:
 
     def detect_near(self, photo: Photo, box: Box) -> Detection | None:
         pixels, scale = photo.read_for([square_of(box)])
-        face = best_orientation(self.weights, pixels, square_of(box).scaled(scale))
+        face = best_orientation(self.weights, pixels, square := square_of(box).scaled(scale))
+        if face is None:  # A profile shows better with its surroundings, as in `verify`.
+            [wide] = close_ups(self.weights, pixels, [square], WIDE)
+            face = wide if wide and wide.confidence >= ACCEPTED else None
         return _detection(face.moved(1 / scale), photo) if face else None
 
     def detect_small(self, photo: Photo, widest: float) -> list[Detection]:

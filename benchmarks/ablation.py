@@ -1,0 +1,205 @@
+"""What each heuristic is worth: switch it off, and measure again on held-out people.
+
+    python benchmarks/ablation.py [identify collection video detection] [--work FOLDER]
+
+Needs FACEFACTOR_DATA and the weights. A heuristic whose row is no worse than "Everything" should
+be deleted. FOLDER keeps scanned galleries and films from one run to the next.
+"""
+
+import argparse
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+import accuracy_collection as collections
+import accuracy_deep as deep
+import accuracy_lookalikes as lookalikes
+import accuracy_video as videos
+import deep_sets as sets
+import detection_rates as rates
+import numpy as np
+from harness import data
+from PIL import Image
+
+from facefactor import Gallery
+from facefactor.gallery.video import following, naming, tracklet
+from facefactor.images.detection import find_faces
+from facefactor.images.detection.yunet import detector, proposals, verification
+from facefactor.images.reading import read_image
+from facefactor.matching import known, rule
+from facefactor.matching import naming as names
+from facefactor.matching.deep import looks, matcher
+from facefactor.matching.deep.calibration import SFACE
+
+
+def calibrated(**changes):
+    return patch.dict(vars(SFACE), vars(replace(SFACE, **changes)))
+
+
+def table(switches, measure):
+    """``measure`` gives a row's cells by their headings."""
+    for number, (name, switch) in enumerate({"Everything": calibrated(), **switches}.items()):
+        with switch:
+            cells = measure()
+        if not number:
+            deep.row("", *cells)
+        deep.row(name, *cells.values())
+
+
+def percent(hits):
+    return f"{100 * np.mean(hits):.1f}"
+
+
+def identify(_):
+    """Rank-1 on the hard sets; then, at the default rate, people and strangers who are named."""
+    people = deep.shots(sets.lfw_open(), cropped=False)
+    everyday = [(people[1:200:2], [own[0] for own in people[1001::2]])]
+    crowds = {"poor strangers": (sets.spoilt(sets.lfw158()[1::2], sets.tiny), False)}
+    crowds["drawn strangers"] = sets.synthetic(80, 3)[1::2], True
+    crowds = {name: deep.shots(own, cropped=cropped) for name, (own, cropped) in crowds.items()}
+    crowds["UMIST's strangers"] = deep.shots([x[::4] for x in sets.umist()], cropped=True)
+
+    def measure():
+        cells = {}
+        for name, (enrolled, probes, _) in deep.hard_sets(3).items():
+            others = [shot for own in (probes or enrolled)[1::2] for shot in own[1:]]
+            rows = deep.ours([own[0] for own in enrolled], others)
+            cells[name] = percent(rows[:, 0] == rows[:, 1])
+        rows, strangers = deep.open_set(deep.ours, everyday)
+        cells["lfw-open named"] = percent((rows[:, 0] == rows[:, 1]) & (rows[:, 2] <= 0.01))
+        cells["its strangers"] = percent(strangers[:, 2] <= 0.01)
+        for name, crowd in crowds.items():
+            half = len(crowd) // 2
+            others = [shot for own in crowd[half:] for shot in own[:3]]
+            cells[name] = percent(deep.ours([x[0] for x in crowd[:half]], others)[:, 2] <= 0.01)
+        return cells
+
+    def afresh():
+        matcher.Looks.cache_clear()
+        return measure()
+
+    matcher.Looks = cache(looks.Looks)
+    of_the_rule = {
+        "No further looks": patch.object(matcher, "_is_sure", lambda *_: True),
+        "None for a tie": patch.object(matcher, "TIE", -1),
+        "None for bad alignment": patch.object(looks.Looks, "is_misaligned", lambda _: False),
+        "No offset for poor photos": calibrated(low_quality_offset=0),
+        "No attenuation by quality": calibrated(low_quality_loss=0),
+        "No crowding": calibrated(crowd_weight=0, crowd_allowance=0),
+        "No crowd of drawings": patch.object(rule, "DRAWN", 2),
+        "No margin in small galleries": calibrated(small_gallery_margin=0),
+        "No other scale": patch.object(looks, "ZOOM", 1),
+    }
+    table(of_the_rule, measure)
+    of_the_crop = {
+        "No widening for profiles": patch.object(looks, "PROFILE_WIDENING", 0),
+        "No brightening": patch.object(looks, "MIN_GREY", 0),
+    }
+    table(of_the_crop, afresh)
+
+
+def collection(work):
+    lfw = data("lfw-open")
+    file = collections.scanned(work / "open.db", lfw)
+    held_out = set(sorted(one.name for one in lfw.iterdir())[1::2])
+
+    def measure():
+        found, wrong = collections.found_and_wrong(file, lfw, held_out)
+        both, alone = (lookalikes.kin_listed(work, there, 3)[1] for there in (True, False))
+        return {
+            "Found": percent(found),
+            "Someone else": percent(wrong),
+            "Relatives listed": percent(both),
+            "The same, alone": percent(alone),
+        }
+
+    switches = {
+        "No second question": calibrated(least_correlation=-1, least_pair_correlation=-1),
+        "No growing of named sets": patch.object(names, "_grown", lambda sets, *_: sets),
+        "No rival groups": patch.object(
+            names, "_has_nearer_rival", lambda _, __, claims: np.zeros_like(claims.is_sure)
+        ),
+        "Every photo pooled": patch.object(known, "SAME_LOOK", -1),
+    }
+    table(switches, measure)
+
+
+def video(work):
+    """Each cell is errors, and lines of output for each person."""
+    enrolled, few_photos = videos.casting("lfw-open", 20, False)
+    more, many_photos = videos.casting("lfw158", 20, False)
+    gallery = Gallery()
+    gallery.enroll_many(enrolled + more)
+    casts = {videos.crossings: few_photos, videos.poor: few_photos, videos.changing: many_photos}
+    shots = {kind.__name__: kind(cast) for kind, cast in casts.items()}
+    videos.film = cache_films(videos.film)
+
+    def measure():
+        rows = {k: videos.measure(gallery, shots[k], work / f"{k}.mp4", False) for k in shots}
+        return {kind: f"{row[2]}, {row[5]}" for kind, row in rows.items()}
+
+    switches = {
+        "No further looks": patch.object(naming, "UNSURE", (1, 0)),
+        "No rejoining": patch.object(following.Follower, "_rejoin", lambda _: None),
+        "Slight tracklets reported": patch.object(tracklet, "POOR_QUALITY", -1),
+    }
+    table(switches, measure)
+
+
+def cache_films(film):
+    truths = {}
+    return lambda path, shots: truths.get(path) or truths.setdefault(path, film(path, shots))
+
+
+def detection(_):
+    """WIDER's faces found and false boxes a photo; then the faces named in each hard kind."""
+    yunet, wider = rates.DETECTORS["YuNet"], rates.wider_photos()[1::2]
+    people = [own[:2] for own in sets.lfw158()[79::4]]
+    gallery = Gallery()
+    gallery.enroll_many((str(k), own[0]) for k, own in enumerate(people))
+    kinds = {
+        title: [read_image(change(Image.open(own[1]), k)) for k, own in enumerate(people)]
+        for title, change in rates.HARD.items()
+        if "megapixels" not in title and "panorama" not in title
+    }
+
+    def measure():
+        outcomes = (rates.outcome(rates.ours(yunet)(path), labels) for path, labels in wider)
+        found, false = map(np.concatenate, zip(*outcomes, strict=True))
+        named = [
+            str(k) in [answer.name for answer in gallery.identify(find_faces(photo, yunet))]
+            for photos in kinds.values()
+            for k, photo in enumerate(photos)
+        ]
+        return {
+            "WIDER found": percent(found > 0),
+            "False boxes": f"{len(false) / len(wider):.2f}",
+            "Hard photos named": percent(named),
+        }
+
+    switches = {
+        "No finer scan of crowds": patch.object(detector, "CROWD", np.inf),
+        "No second search": patch.object(detector.YuNet, "_search_again", lambda _, __, x: x),
+        "No brightened scans": patch.object(detector, "GAMMA", np.arange(256, dtype=np.uint8)),
+        "No brightened close-ups": patch.object(proposals, "WELL_LIT", 0),
+        "No turned close-ups": patch.object(verification, "PROMISING", 2),
+        "No more turns for large faces": patch.object(detector, "LARGE", np.inf),
+        "No levelling": patch.object(verification, "MAX_CORRECTIONS", 0),
+        "No wide close-up": patch.object(verification, "SCAN_SHARE", 1),
+    }
+    table(switches, measure)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (identify, collection, video, detection)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    parser.add_argument("--work", type=Path)
+    options = parser.parse_args()
+    sets.remember_embeddings()
+    with TemporaryDirectory() as temporary:
+        for name in options.parts:
+            parts[name](options.work or Path(temporary))
+            print()
