@@ -119,7 +119,7 @@ def collection(work):
         "No second question": calibrated(least_correlation=-1, least_pair_correlation=-1),
         "No growing of named sets": patch.object(names, "_grown", lambda sets, *_: sets),
         "No rival groups": patch.object(
-            names, "_has_nearer_rival", lambda _, __, claims: np.zeros_like(claims.is_sure)
+            names, "_has_nearer_group", lambda _, __, claims: np.zeros_like(claims.is_sure)
         ),
         "Every photo pooled": patch.object(known, "SAME_LOOK", -1),
     }

@@ -132,7 +132,7 @@ def main(work, fit):
     halves = {"fitted": set(names[::2])} | (
         {} if fit else {"held out": set(names[1::2]), "all": ()}
     )
-    for strangers in (0.02, 0.03, 0.05, 0.07, 0.1) if fit else [grouping.FALSE_LINKS]:
+    for strangers in (0.005, 0.01, 0.02, 0.03, 0.05) if fit else [grouping.FALSE_LINKS]:
         grouping.FALSE_LINKS, grouping.VERSION = strangers, strangers if fit else grouping.VERSION
         print(f"BCubed precision / recall at {strangers} strangers")
         print("  lfw-open:", grouping_scores(plain, [lfw], halves))

@@ -1,6 +1,6 @@
 """Measure the deep method's figures in docs/accuracy.md, through the public `Gallery`.
 
-    python benchmarks/accuracy_deep.py [rank hard everyday cropped odd] [--methods deep]
+    python benchmarks/accuracy_deep.py [PART...] [--methods deep]
 
 Needs FACEFACTOR_DATA and the weights. Each part takes a few minutes. A cell reads "all (held-out
 half)", by whom the probes show. The peer is OpenCV's YuNet and SFace with OpenCV's threshold.
@@ -213,8 +213,29 @@ def odd(methods):
         row(name, *(accepted(open_set(method, galleries)[1]) for method in methods.values()))
 
 
+def second_photos(_):
+    """How often `enroll` refuses a second photo under a name as being of someone else."""
+    people, umist = shots(sets.lfw_open()[:670], cropped=False), shots(sets.umist(), cropped=True)
+    row("Second photo", "Refused %")
+    for name, pairs in {
+        "Someone else's": [(own[0], people[k - 2][1]) for k, own in enumerate(people)],
+        "Their own": [(own[0], shot) for own in people for shot in own[1:]],
+        "Their own in UMIST": [(own[0], shot) for own in umist for shot in own[3::3]],
+    }.items():
+        rows = []
+        with Gallery(method="deep") as gallery:
+            pairs = [pair for pair in pairs if all(map(found, pair))]
+            firsts, seconds = (
+                gallery.enroll_many((str(k), found(pair[side])) for k, pair in enumerate(pairs))
+                for side in (0, 1)
+            )
+        for (first, _), one, other in zip(pairs, firsts, seconds, strict=True):
+            rows += [(first.person, other.status == "error")] * (one.status != "error")
+        row(name, cell(rows := np.array(rows), rows[:, 1]))
+
+
 def main():
-    parts = {part.__name__: part for part in (rank, hard, everyday, cropped, odd)}
+    parts = {part.__name__: part for part in (rank, hard, everyday, cropped, odd, second_photos)}
     methods = {"deep": ours, "OpenCV": opencv}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))

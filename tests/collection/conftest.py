@@ -4,15 +4,20 @@ A photo is a row of square tiles. Each tile that is not flat is a face, and its 
 is its embedding.
 """
 
+import json
+import shutil
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 from zlib import crc32
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from PIL import Image
 
 from facefactor import Face, Gallery
+from facefactor.cli import main
 from facefactor.gallery import recogniser
 from facefactor.images import detection
 from facefactor.images.detection import Detection
@@ -158,3 +163,51 @@ def at(gallery, where):
         return face
 
     return face_at
+
+
+class ExifTool:
+    def __call__(self, *arguments):
+        return subprocess.run(["exiftool", "-q", *map(str, arguments)], capture_output=True).stdout
+
+    def write(self, path, *tags):
+        self("-overwrite_original", *tags, path)
+
+    def tag(self, path, *regions):
+        """Each region is a name, and its centre and size as shares of the stored image."""
+        areas = (
+            f"{{Name={name},Type=Face,Area={{X={x},Y={y},W={w},H={h},Unit=normalized}}}}"
+            for name, x, y, w, h in regions
+        )
+        self.write(path, f"-XMP-mwg-rs:RegionInfo={{RegionList=[{','.join(areas)}]}}")
+
+    def read(self, path):
+        return json.loads(self("-j", "-struct", "-n", path))[0]
+
+    def names(self, path):
+        return self.names_in(self.read(path))
+
+    def names_in(self, tags):
+        return sorted(one["Name"] for one in tags.get("RegionInfo", {}).get("RegionList", ()))
+
+    def sidecars(self, folder):
+        found = json.loads(self("-j", "-struct", "-n", "-r", "-ext", "xmp", folder) or "[]")
+        return {tags["SourceFile"]: tags for tags in found}
+
+
+@pytest.fixture
+def exiftool():
+    if not shutil.which("exiftool"):
+        pytest.skip("needs exiftool")
+    return ExifTool()
+
+
+@pytest.fixture
+def command():
+    """Runs a command on people.db, checks its status, and gives all that it printed."""
+
+    def run(name, *arguments, status=0):
+        result = CliRunner().invoke(main, [name, "people.db", *map(str, arguments)])
+        assert result.exit_code == status, result.output
+        return result.output
+
+    return run

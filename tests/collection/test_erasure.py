@@ -2,11 +2,15 @@ import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
+from PIL import Image
 
 from facefactor import Gallery
+from facefactor.cli import main, remove
 from facefactor.errors import WeightsError
 from facefactor.gallery import recogniser
 from facefactor.gallery.scanning import scanner
@@ -144,3 +148,75 @@ def test_forgetting_a_folder_that_has_moved_leaves_no_row(gallery):
     gallery.collection.scan("moved")
     assert gallery.collection.forget("moved") == 7
     assert [sql(f"SELECT * FROM {name}") for name in ("files", "contents", "decisions")] == [[]] * 3
+
+
+def test_removing_a_second_entry_for_someone_spares_their_faces(gallery, studio):
+    gallery.enroll("Aad", studio.tile("Ada", 0.99))
+    gallery.collection.enroll("Aad", gallery.collection.find_like(studio.tile("Ada")).ids[:1])
+    removal = gallery.remove("Aad")
+    assert (removal.faces, list(removal.spared)) == ((), ["Ada"])
+    assert len(gallery.collection.find("Ada")) == 3
+
+
+def test_every_face_of_a_collage_goes(gallery, studio):
+    studio.shoot("photos/collage.png", *["Ada"] * 4)
+    gallery.collection.scan("photos")
+    assert len(gallery.collection.find("Ada")) == 7
+    assert len(gallery.remove("Ada").faces) == 7
+
+
+def test_the_last_photo_takes_the_person_and_their_faces(gallery):
+    removal = gallery.remove_photos(gallery.photos("Ada")[0].id)
+    assert (removal.people, len(removal.faces)) == (("Ada",), 3)
+    assert gallery.collection.summary().faces == 7
+
+
+def test_a_dry_run_says_the_same_and_changes_nothing(gallery):
+    gallery.collection.write_sidecars()
+    before = {path: path.read_bytes() for path in Path().rglob("*.*")}
+    planned = gallery.remove("Ada", dry_run=True)
+    assert {path: path.read_bytes() for path in Path().rglob("*.*")} == before
+    assert gallery.remove("Ada") == planned
+    assert (len(planned.sidecars), sorted(planned.folders.values())) == (3, [1, 2])
+
+
+def test_a_path_that_still_spells_the_name_is_listed_and_can_go(gallery, studio, command):
+    studio.shoot("photos/ada_and_eve.png", "Ada", "Eve")
+    gallery.collection.scan("photos")
+    [(path, faces)] = gallery.remove("Ada", dry_run=True).paths.items()
+    assert path.endswith("ada_and_eve.png")
+    assert "ada_and_eve.png" in command("remove", "Ada")
+    command("remove", "--face", *faces)
+    assert not left([b"ada_and"])
+
+
+def test_a_terminal_is_asked_first(gallery, monkeypatch):
+    monkeypatch.setattr(remove, "sys", Mock(stdin=Mock(isatty=lambda: True)))
+    for answer, options, people in ("n", [], 1), ("n", ["--yes"], 0):
+        CliRunner().invoke(main, ["remove", "people.db", "Ada", *options], input=answer)
+        assert len(gallery.list()) == people
+
+
+@pytest.mark.parametrize("moves", [False, True])
+def test_an_erased_face_stays_erased_in_a_resized_file(gallery, moves):
+    gallery.remove("Ada")
+    larger = Image.open("photos/pair.png").resize((256, 128), Image.Resampling.NEAREST)
+    Path("photos/pair.png").unlink()
+    larger.save("photos/trip/large.png" if moves else "photos/pair.png")
+    assert gallery.collection.scan("photos").read == 1
+    assert gallery.collection.summary().faces == 7
+
+
+def test_an_erased_face_hides_nobody_else(gallery, studio):
+    gallery.remove("Ada")
+    studio.shoot("photos/Ada alone.png", "Eve")
+    studio.shoot("photos/pair.png", "Eve", "Bob")
+    gallery.collection.scan("photos")
+    assert len(gallery.collection.find_like(studio.tile("Eve"))) == 2
+
+
+def test_a_mistaken_erasure_can_be_mended(gallery, studio, where, command):
+    gallery.remove("Ada")
+    command("scan", "photos/trip", "--restore-erased")
+    assert where(gallery.collection.find_like(studio.tile("Ada"))) == {"three 2"}
+    assert gallery.collection.summary().faces == 8

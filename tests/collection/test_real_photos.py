@@ -97,3 +97,36 @@ def test_a_scan_survives_a_killed_worker(people):
     assert killed
     assert scan == here.scan(*people)
     assert list(map(list, there.groups(1))) == list(map(list, here.groups(1)))
+
+
+@pytest.mark.parametrize("is_there", [True, False])
+def test_a_sister_is_not_listed_and_not_erased(data, is_there):
+    serena = sorted(data.glob("lfw*/**/Serena_Williams_*.jpg"))[:25]
+    first, *venus = photos_of(data / "lfw158" / "Venus_Williams")
+    with Gallery() as gallery:
+        gallery.collection.scan(*serena, *venus * is_there)
+        gallery.enroll("Venus", first)
+        assert paths(gallery.collection.find("Venus")) == venus * is_there
+        assert len(gallery.collection.questions()) <= 1
+        assert len(gallery.remove("Venus").faces) == len(venus) * is_there
+
+
+def test_a_child_is_not_found_in_other_families(data):
+    with Gallery() as gallery:
+        gallery.collection.scan(*sorted(data.glob("wider/*Family_Group*.jpg")))
+        groups = gallery.collection.groups(1)
+        assert len(groups) > 80
+        assert all(len(set(paths(group))) == 1 for group in groups)
+        gallery.collection.enroll("someone", groups[0][:1])
+        assert paths(gallery.collection.find("someone")) == paths(groups[0])
+
+
+def test_identify_and_find_name_the_same_faces_of_a_collage(people, tmp_path):
+    first, *others = (np.asarray(Image.open(photo)) for photo in photos_of(people[0])[:5])
+    Image.fromarray(np.hstack(others)).save(collage := tmp_path / "collage.png")
+    with Gallery() as gallery:
+        gallery.enroll("someone", first)
+        gallery.collection.scan(collage)
+        named = {answer.box for answer in gallery.identify(collage) if answer}
+        assert {face.box for face in gallery.collection.find("someone")} == named
+        assert len(named) == 4

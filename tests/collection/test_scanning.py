@@ -179,3 +179,99 @@ def test_missing_weights_are_said_to_be(studio, tmp_path):
 def test_text_that_is_no_path_is_refused(gallery):
     with pytest.raises(ImageError, match="folders deep"):
         gallery.collection.scan("ab/" * 3000)
+
+
+def stored_paths(gallery):
+    faces = gallery.collection.faces(range(100))
+    return {os.path.relpath(path) for face in faces for path in (face.path, *face.copies)}
+
+
+def test_an_empty_mount_point_is_away_and_the_scan_says_so(gallery, command):
+    ids = gallery.collection.find("Ada").ids
+    Path("photos/trip").rename("share")
+    Path("photos/trip").mkdir()
+    said = command("scan", "photos")
+    assert "trip" in said
+    assert "forget" in said
+    Path("photos/trip").rmdir()
+    Path("share").rename("photos/trip")
+    assert gallery.collection.scan("photos").read == 0
+    assert gallery.collection.find("Ada").ids == ids
+
+
+def test_a_file_that_is_overwritten_during_a_scan_does_not_spoil_its_copies(
+    gallery, studio, where, monkeypatch
+):
+    studio.shoot("photos/a.png", "Eve")
+    original, digest = Path("photos/a.png").read_bytes(), scanner.file_digest
+
+    def digest_and_overwrite(path):
+        found = digest(path)
+        studio.shoot(path, "Ada")
+        return found
+
+    with monkeypatch.context() as patch:
+        patch.setattr(scanner, "file_digest", digest_and_overwrite)
+        gallery.collection.scan("photos")
+    Path("photos/copy.png").write_bytes(original)
+    gallery.collection.scan("photos")
+    assert where(gallery.collection.find_like(studio.tile("Eve"))) == {"copy 0"}
+    assert "a 0" in where(gallery.collection.find("Ada"))
+
+
+@pytest.mark.parametrize("event", ["renamed", "copied", "emptied"])
+def test_no_dead_path_stays(gallery, event):
+    if event == "renamed":
+        Path("photos").rename("library")
+        Path("library/c.png").unlink()
+    if event == "copied":
+        shutil.copytree("photos", "library")
+        gallery.collection.scan("library")
+        shutil.rmtree("photos")
+    if event == "emptied":
+        Path("photos/c.png").write_bytes(b"")
+    gallery.collection.scan("photos" if event == "emptied" else "library")
+    assert len(paths := stored_paths(gallery)) == (6 if event == "copied" else 5)
+    assert all(Path(path).stat().st_size for path in paths)
+
+
+def test_a_smallest_face_holds_for_one_scan_only(network, studio):
+    studio.shoot("photos/a.png", "Ada")
+    with Gallery() as gallery:
+        assert gallery.collection.scan("photos", min_face=200).faces == 0
+        assert gallery.collection.scan("photos").faces == 1
+
+
+def test_an_outward_link_does_not_stop_deleted_photos_being_forgotten(gallery, studio):
+    studio.shoot("private/a.png", "Ada")
+    Path("photos/out").symlink_to(Path("private").absolute())
+    Path("photos/c.png").unlink()
+    scan = gallery.collection.scan("photos", follow_links=False)
+    assert (scan.read, scan.forgotten, [path.name for path in scan.skipped]) == (0, 1, ["out"])
+
+
+def test_another_spelling_on_a_disk_that_ignores_case(gallery, monkeypatch):
+    """Such a disk answers to a name that its folder does not list."""
+    lexists = os.path.lexists
+    monkeypatch.setattr(os.path, "lexists", lambda x: lexists(str(x).replace("TRIP", "trip")))
+    scan = gallery.collection.scan("photos/TRIP")
+    assert (scan.unchanged, scan.moved, gallery.collection.summary().files) == (3, 0, 7)
+    assert gallery.collection.forget("photos/TRIP") == 3
+
+
+def test_what_is_left_out_is_reported_and_stays_out(gallery, studio, command):
+    for folder in "Trash", "quiet", "Screenshots", "Catalog Previews.lrdata":
+        studio.shoot(f"photos/{folder}/a.png", "Ada")
+    Path("photos/quiet/.nomedia").touch()
+    said = command("scan", "photos", "--exclude", "screenshots", "--exclude", "b?.png")
+    assert all(word in said for word in ("Trash", ".nomedia", "excluded"))
+    assert gallery.collection.scan("photos").total == gallery.collection.summary().files == 5
+    assert gallery.collection.scan("photos", include=["screenshots"]).read == 1
+
+
+def test_of_an_apple_library_only_the_originals_are_read_and_nothing_is_written(gallery, studio):
+    for folder in "originals/0", "resources/derivatives/0":
+        studio.shoot(f"Mine.photoslibrary/{folder}/a.png", "Ada")
+    assert gallery.collection.scan("Mine.photoslibrary").read == 1
+    assert "Apple" in gallery.collection.write_sidecars().errors[0]
+    assert not list(Path("Mine.photoslibrary").rglob("*.xmp"))

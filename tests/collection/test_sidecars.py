@@ -1,6 +1,5 @@
-import json
+import os
 import shutil
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -25,18 +24,16 @@ THEIRS = """<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>
 <?xpacket end="w"?>"""
 
 
-def exiftool(path):
-    if not shutil.which("exiftool"):
-        pytest.skip("needs exiftool")
-    return json.loads(subprocess.check_output(["exiftool", "-j", "-struct", "-n", path]))[0]
+@pytest.fixture
+def regions(exiftool):
+    def read(path):
+        found = exiftool.read(path)["RegionInfo"]["RegionList"]
+        return {one["Name"]: [one["Area"][key] for key in "XYWH"] for one in found}
+
+    return read
 
 
-def regions(path):
-    found = exiftool(path)["RegionInfo"]["RegionList"]
-    return {one["Name"]: [one["Area"][key] for key in "XYWH"] for one in found}
-
-
-def test_names_stay_text_and_photos_stay_as_they_are(gallery):
+def test_names_stay_text_and_photos_stay_as_they_are(gallery, regions):
     name = "Zoë <b>&amp; \"]]>' 李"
     gallery.rename("Ada", name)
     photo = Path("photos/pair.png").read_bytes()
@@ -46,7 +43,7 @@ def test_names_stay_text_and_photos_stay_as_they_are(gallery):
     assert regions(SIDECAR) == {name: [0.25, 0.5, 0.5, 1]}
 
 
-def test_all_else_is_kept_and_only_our_regions_are_replaced(gallery, at):
+def test_all_else_is_kept_and_only_our_regions_are_replaced(gallery, at, exiftool, regions):
     SIDECAR.write_text(THEIRS.format("Robert", 0.75), "utf-8")
     SIDECAR.chmod(0o640)
     gallery.collection.write_sidecars()
@@ -55,7 +52,7 @@ def test_all_else_is_kept_and_only_our_regions_are_replaced(gallery, at):
     assert list(regions(SIDECAR)) == ["Robert", "Ann"]
     gallery.collection.reject("Ann", [at("pair 0")])
     gallery.collection.write_sidecars()
-    tags = exiftool(SIDECAR)
+    tags = exiftool.read(SIDECAR)
     assert (tags["Rating"], tags["Label"]) == (4, "two\nlines")
     assert list(regions(SIDECAR)) == ["Robert"]
     assert all(part in SIDECAR.read_text("utf-8") for part in ("<!-- a note -->", "xpacket end"))
@@ -67,7 +64,7 @@ def test_a_face_that_is_named_already_is_not_named_twice(gallery):
     assert SIDECAR.absolute() not in gallery.collection.write_sidecars().written
 
 
-def test_a_sidecar_with_the_short_name_is_not_hidden(gallery):
+def test_a_sidecar_with_the_short_name_is_not_hidden(gallery, regions):
     Path("photos/pair.xmp").write_text(THEIRS.format("Robert", 0.75), "utf-8")
     gallery.collection.write_sidecars()
     assert not SIDECAR.exists()
@@ -115,7 +112,7 @@ def test_regions_refer_to_the_stored_image(tmp_path, orientation, suffix):
     )
 
 
-def test_regions_agree_with_digikams(data, models, tmp_path):
+def test_regions_agree_with_digikams(data, models, tmp_path, exiftool, regions):
     photos = [Path(shutil.copy(photo, tmp_path)) for photo in sorted(data.glob("xmp/*.jpg"))]
     gallery = Gallery()
     gallery.collection.scan(tmp_path)
@@ -125,5 +122,83 @@ def test_regions_agree_with_digikams(data, models, tmp_path):
     for photo in photos:
         ours, theirs = regions(f"{photo}.xmp"), regions(photo)
         assert ours == {name: pytest.approx(area, abs=0.05) for name, area in theirs.items()}
-        sizes = (exiftool(p)["RegionInfo"]["AppliedToDimensions"] for p in (f"{photo}.xmp", photo))
+        sizes = (
+            exiftool.read(p)["RegionInfo"]["AppliedToDimensions"] for p in (f"{photo}.xmp", photo)
+        )
         assert next(sizes) == next(sizes)
+
+
+def test_a_new_sidecar_hides_nothing_of_the_photo(gallery, exiftool):
+    exiftool.write("photos/pair.png", "-XMP:Rating=5", "-XMP:Subject=sea", "-XMP:Description=Hi")
+    exiftool.tag("photos/pair.png", ("Robert", 0.75, 0.5, 0.5, 1))
+    gallery.collection.scan("photos")
+    gallery.collection.write_sidecars()
+    tags = exiftool.read(SIDECAR)
+    assert (tags["Rating"], tags["Subject"], tags["Description"]) == (5, ["sea"], "Hi")
+    assert exiftool.names(SIDECAR) == ["Ada", "Robert"]
+
+
+@pytest.mark.parametrize(("theirs", "conflicts"), [("Ada", 0), ("Granny", 1)])
+def test_one_face_gets_one_region_and_their_name_stays(gallery, exiftool, theirs, conflicts):
+    exiftool.tag("photos/pair.png", (theirs, 0.26, 0.5, 0.45, 0.9))
+    gallery.collection.scan("photos")
+    for _ in range(2):
+        assert len(gallery.collection.write_sidecars().conflicts) == conflicts
+        assert exiftool.names(SIDECAR) == [theirs]
+
+
+def test_a_fresh_gallery_wipes_no_name_that_another_wrote(gallery, studio, exiftool):
+    gallery.collection.write_sidecars()
+    with Gallery("fresh.db") as fresh:
+        fresh.collection.scan("photos")
+        assert fresh.collection.write_sidecars().written == ()
+        fresh.enroll("Bob", studio.tile("Bob", 1))
+        fresh.collection.write_sidecars()
+        assert exiftool.names(SIDECAR) == ["Ada", "Bob"]
+        fresh.remove("Bob")
+    assert exiftool.names(SIDECAR) == ["Ada"]
+
+
+def test_the_size_follows_a_crop(gallery, exiftool, regions):
+    gallery.collection.write_sidecars()
+    Image.open("photos/pair.png").crop((0, 0, 64, 64)).save("photos/pair.png")
+    gallery.collection.scan("photos")
+    gallery.collection.write_sidecars()
+    size = exiftool.read(SIDECAR)["RegionInfo"]["AppliedToDimensions"]
+    assert (size["W"], size["H"], regions(SIDECAR)) == (64, 64, {"Ada": [0.5, 0.5, 1, 1]})
+
+
+@pytest.mark.skipif(not hasattr(os, "setxattr"), reason="needs extended attributes")
+def test_extended_attributes_are_kept(gallery):
+    SIDECAR.write_text(THEIRS.format("Robert", 0.75), "utf-8")
+    try:
+        os.setxattr(SIDECAR, "user.colour", b"red")
+    except OSError:
+        pytest.skip("this disk has no extended attributes")
+    assert SIDECAR.absolute() in gallery.collection.write_sidecars().written
+    assert os.getxattr(SIDECAR, "user.colour") == b"red"
+
+
+@pytest.mark.parametrize("event", ["nothing", "renamed", "deleted", "other name", "forgotten"])
+def test_remove_takes_the_name_out_of_every_sidecar(gallery, event):
+    gallery.collection.write_sidecars()
+    if event == "renamed":
+        Path("photos/pair.png").rename("photos/two.png")
+    if event == "deleted":
+        Path("photos/pair.png").unlink()
+    if event == "other name":
+        shutil.copy(SIDECAR, "photos/pair.xmp")
+    gallery.collection.scan("photos")
+    if event == "forgotten":
+        gallery.collection.forget("photos")
+    assert gallery.remove("Ada").unreached == ()
+    left = [path.read_text("utf-8") for path in Path("photos").rglob("*.xmp")]
+    assert left
+    assert not [text for text in left if "Ada" in text or "Bag" in text]
+
+
+def test_remove_names_a_sidecar_that_it_cannot_reach(gallery):
+    gallery.collection.write_sidecars()
+    Path("photos/trip").rename("elsewhere")
+    [message] = gallery.remove("Ada").unreached
+    assert "three.png.xmp" in message

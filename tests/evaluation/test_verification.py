@@ -61,7 +61,9 @@ def test_deep_embeds_the_central_face_of_each_photo_once(data, models, tmp_path,
     )
     pairs = load_pairs(data / "lfw158", tmp_path / "pairs.txt")
     found = evaluate_pairs(pairs, {"deep": GalleryMethod("deep", models=models)})
-    assert (found.results[0].roc.equal_error_rate, len(embedded)) == (0, 12)
+    assert found.results[0].roc.equal_error_rate == 0
+    assert len(set(map(id, embedded))) == 12
+    assert len(embedded) <= 13  # One more measures the size of a template.
 
 
 def test_what_cannot_be_verified_says_why():

@@ -73,6 +73,6 @@ def test_any_history_matches_a_plain_model(portraits, run_killed, method, seed, 
             with Gallery(cropped=True, method=method) as fresh:
                 fresh.enroll_many((name, file) for name in model for file in model[name])
                 assert list(gallery.identify_many(probes)) == list(fresh.identify_many(probes))
+        assert not Path(f"{FILE}-wal").exists()  # It would keep erased faces.
     gallery.close()
     assert len(ids) > 3
-    assert not Path(f"{FILE}-wal").exists()

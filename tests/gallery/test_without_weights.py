@@ -47,3 +47,17 @@ def test_the_calls_without_a_gallery_still_answer(portraits):
     assert compare(one[0], other[1], cropped=True).same is None
     [face] = faces_in(np.pad(one[0], 50, constant_values=110))
     assert (face.embedding, face.to_dict()["landmarks"]) == (None, None)
+
+
+@pytest.mark.parametrize("is_read_only", [False, True])
+def test_a_gallery_that_fell_back_becomes_deep_by_itself(models, monkeypatch, is_read_only):
+    for file, method in ("fell.db", None), ("chose.db", "multiview"):
+        with Gallery(file, cropped=True, method=method) as gallery:
+            gallery.enroll_many("enrolled")
+    if is_read_only:
+        content = bytearray(Path("fell.db").read_bytes())
+        content[18] = 3  # SQLite's own read-only mark
+        Path("fell.db").write_bytes(content)
+    monkeypatch.setenv("FACEFACTOR_MODELS", str(models))
+    assert (Gallery("fell.db").method, Gallery("chose.db").method) == ("deep", "multiview")
+    assert Gallery("fell.db").identify("probes/person 01.png")[0].candidates

@@ -88,5 +88,5 @@ def _new_names(regions: Iterable[Region], known: Sequence[Region]) -> list[Regio
     new: list[Region] = []
     for region in regions:
         if region.name and not any(region.is_at(other.area) for other in (*known, *new)):
-            new.append(Region(region.name, region.area))
+            new.append(Region(region.name, region.area, region.gallery))
     return new

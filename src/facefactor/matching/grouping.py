@@ -12,11 +12,11 @@ from facefactor.matching.linkage import Linkage
 from facefactor.matching.rule import Rule
 from facefactor.matching.sets import PRODUCTS_AT_ONCE, FaceSets
 
-VERSION = 3
+VERSION = 4
 """Groups that were stored under another number are made again."""
-FALSE_LINKS = 0.05
-"""A set joins a group or takes a name if no more than so many of the collection's strangers would
-be as like it. ``benchmarks/accuracy_collection.py --fit`` sweeps it."""
+FALSE_LINKS = 0.03
+"""A set joins a group if no more than so many of the collection's strangers would be as like it.
+``benchmarks/accuracy_collection.py --fit`` sweeps it."""
 MIN_FACES = 5000
 """A smaller collection is judged as if it had this many faces, since it shows its crowds badly."""
 COHORT = 1000

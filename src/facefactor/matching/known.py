@@ -84,7 +84,8 @@ class Known:
         likeness = self.rule.compare(probe, self.named.sets)
         if opinions:
             # The crowding so far is the network's alone, so it must not be diluted by the blend.
-            z = self._blended(likeness.raw_z - probe.crowding, opinions) + probe.crowding
+            own = np.maximum(probe.crowding, self.named.sets.crowding)
+            z = self._blended(likeness.raw_z - own, opinions) + own
             likeness = replace(likeness, raw_z=z)
         others = self.rule.compare(probe, self.background).z
         crowding = self.rule.crowding(np.append(self._best_by_person(likeness.z), others)[None])

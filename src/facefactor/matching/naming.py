@@ -13,9 +13,13 @@ from facefactor.matching.linkage import SURE_SCORE
 from facefactor.matching.sets import FaceSets, best_of_each, close_pairs
 from facefactor.matching.uniqueness import BEYOND_DOUBT
 
-DOUBTFUL_LINKS = 0.5
-"""A group is worth a question if no more than so many of the collection's strangers would be as
-like the person."""
+FALSE_NAMES = 0.05
+"""A group takes a name if no more than so many of the collection's strangers would be as like the
+person. It is laxer than `grouping.FALSE_LINKS`, as far fewer pairs are put to it."""
+FALSE_QUESTIONS = 0.5
+"""The same, for a group to be worth a question."""
+RIVAL_CHANCE = 1e-3
+"""A rival that is no nearer than this share of strangers cannot beat a claim, so is not scored."""
 NOBODY = -1
 NO_DECISIONS = np.empty((2, 0), np.int64)
 
@@ -50,7 +54,7 @@ def name_faces(known: Known, groups: Groups, confirmed: Array, rejected: Array) 
     faces, named = groups.faces, known.named
     claims = _claims(known, groups, named.sets)
     claims = _claims(known, groups, _grown(named.sets, groups.sets, claims))
-    claims = replace(claims, is_sure=claims.is_sure & ~_has_nearer_rival(known, groups, claims))
+    claims = replace(claims, is_sure=claims.is_sure & ~_has_nearer_group(known, groups, claims))
     claims = _open_claims(claims, named.people, groups.labels[rejected[0]], rejected[1])
 
     names = Names.nobody(len(faces))
@@ -61,9 +65,12 @@ def name_faces(known: Known, groups: Groups, confirmed: Array, rejected: Array) 
         rows = rows[~np.isin(rows, rejected[0, rejected[1] == person])]
         own = _best_scores(known, faces[rows], named.sets[named.people == person])
         rivals = known.rejected.sets[known.rejected.people == person]
-        against = _best_scores(known, faces[rows], rivals) if len(rivals) else -1
+        against = _nearest(known, faces[rows], rivals) if len(rivals) else -1
         wins = own > np.maximum(scores[rows], against)
         people[rows[wins]], scores[rows[wins]] = person, own[wins]
+    rows = np.flatnonzero((people != NOBODY) & bool(len(known.background)))
+    rows = rows[_nearest(known, faces[rows], known.background) > scores[rows]]
+    people[rows], scores[rows] = NOBODY, 0
     is_sure[:] = np.isin(groups.labels, claims.groups[claims.is_sure]) & (people != NOBODY)
     people[confirmed[0]], is_sure[confirmed[0]] = confirmed[1], True
     is_sure[_second_faces(known, groups, names, confirmed[0])] = False
@@ -72,8 +79,8 @@ def name_faces(known: Known, groups: Groups, confirmed: Array, rejected: Array) 
 
 def _claims(known: Known, groups: Groups, references: FaceSets) -> _Claims:
     rule, count = known.rule, len(groups.faces)
-    sure = grouping.evidence_needed(rule, count, grouping.FALSE_LINKS)
-    doubtful = grouping.evidence_needed(rule, count, DOUBTFUL_LINKS)
+    sure = grouping.evidence_needed(rule, count, FALSE_NAMES)
+    doubtful = grouping.evidence_needed(rule, count, FALSE_QUESTIONS)
     pairs = close_pairs(groups.sets, references, rule.least_cosine(doubtful))
     likeness = rule.compare(groups.sets[pairs[0]], references[pairs[1]])
     is_sure, kept = (likeness.evidence >= sure) & likeness.is_typical, likeness.evidence >= doubtful
@@ -93,19 +100,23 @@ def _grown(references: FaceSets, groups: FaceSets, claims: _Claims) -> FaceSets:
     return grown
 
 
-def _has_nearer_rival(known: Known, groups: Groups, claims: _Claims) -> Array:
-    """Which claims are on a group that is nearer to an unnamed group, or to the background."""
+def _has_nearer_group(known: Known, groups: Groups, claims: _Claims) -> Array:
+    """Which claims are on a group that is nearer to an unnamed group than to the person."""
     is_unnamed = groups.sets.sizes > 1
     is_unnamed[claims.groups[claims.is_sure]] = False
-    is_beaten = np.zeros(len(claims.scores), bool)
     # Two groups that score more than `SURE_SCORE` have merged already, so few claims can lose.
-    for rivals, limit in (groups.sets[is_unnamed], SURE_SCORE), (known.background, np.inf):
-        weak = np.flatnonzero(claims.is_sure & (claims.scores < limit))
-        claimed = groups.sets[claims.groups[weak]]
-        pairs = close_pairs(claimed, rivals, known.rule.evidence_needed(1e-3))
-        scores = known.rule.compare(claimed[pairs[0]], rivals[pairs[1]]).score
-        is_beaten[weak[pairs[0, scores > claims.scores[weak[pairs[0]]]]]] = True
+    weak = np.flatnonzero(claims.is_sure & (claims.scores < SURE_SCORE))
+    is_beaten, claimed = np.zeros(len(claims.scores), bool), groups.sets[claims.groups[weak]]
+    is_beaten[weak] = _nearest(known, claimed, groups.sets[is_unnamed]) > claims.scores[weak]
     return is_beaten
+
+
+def _nearest(known: Known, sets: FaceSets, rivals: FaceSets) -> Array:
+    """Each set's best score with a rival, or -1 if none is close."""
+    pairs = close_pairs(sets, rivals, known.rule.evidence_needed(RIVAL_CHANCE))
+    scores = np.full(len(sets), -1, np.float32)
+    np.maximum.at(scores, pairs[0], known.rule.compare(sets[pairs[0]], rivals[pairs[1]]).score)
+    return scores
 
 
 def _open_claims(claims: _Claims, people: Array, refused: Array, refused_to: Array) -> _Claims:

@@ -317,9 +317,9 @@ class Scanner:
             self._report = replace(self._report, notes=(*self._report.notes, *metadata.problems))
             if metadata.regions and metadata.header:
                 self.tagged.append((reading.file, metadata))
-                self._report = replace(
-                    self._report, tagged=self._report.tagged + bool(reading.digest)
-                )
+                # A sidecar that changed by an export has no news.
+                is_news = reading.digest or not all(one.gallery for one in metadata.regions)
+                self._report = replace(self._report, tagged=self._report.tagged + bool(is_news))
         if reading.error:
             self._fail(reading.error, done=reading.faces is None)
         if reading.faces is not None:
