@@ -23,14 +23,14 @@ import numpy as np
 from harness import data
 from PIL import Image
 
-from facefactor import Gallery
+from facefactor import Gallery, faces_in
 from facefactor.gallery.video import following, naming, tracklet
 from facefactor.images.detection import find_faces
 from facefactor.images.detection.yunet import detector, proposals, verification
 from facefactor.images.reading import read_image
 from facefactor.matching import known, rule
 from facefactor.matching import naming as names
-from facefactor.matching.deep import looks, matcher
+from facefactor.matching.deep import looks, matcher, method
 from facefactor.matching.deep.calibration import SFACE
 
 
@@ -55,45 +55,50 @@ def percent(hits):
 def identify(_):
     """Rank-1 on the hard sets; then, at the default rate, people and strangers who are named."""
     people = deep.shots(sets.lfw_open(), cropped=False)
-    everyday = [(people[1:200:2], [own[0] for own in people[1001::2]])]
-    crowds = {"poor strangers": (sets.spoilt(sets.lfw158()[1::2], sets.tiny), False)}
-    crowds["drawn strangers"] = sets.synthetic(80, 3)[1::2], True
-    crowds = {name: deep.shots(own, cropped=cropped) for name, (own, cropped) in crowds.items()}
-    crowds["UMIST's strangers"] = deep.shots([x[::4] for x in sets.umist()], cropped=True)
+    enrolled, strangers = [own[0] for own in people[:1000]], [own[0] for own in people[1001::2]]
+    probes = [shot for own in people[1:670:2] for shot in own[1:]]
+    families = map(faces_in, sorted(data("wider").glob("*Family_Group*.jpg"))[1::2])
+    crowds = {
+        "Drawn strangers": deep.shots(sets.synthetic(40, 2)[1::2], cropped=True),
+        "Other families": deep.shots(filter(None, families), cropped=False),
+    }
 
     def measure():
         cells = {}
-        for name, (enrolled, probes, _) in deep.hard_sets(3).items():
-            others = [shot for own in (probes or enrolled)[1::2] for shot in own[1:]]
-            rows = deep.ours([own[0] for own in enrolled], others)
+        for name, (own, others, _) in deep.hard_sets(3).items():
+            others = [shot for theirs in (others or own)[1::2] for shot in theirs[1:]]
+            rows = deep.ours([theirs[0] for theirs in own], others)
             cells[name] = percent(rows[:, 0] == rows[:, 1])
-        rows, strangers = deep.open_set(deep.ours, everyday)
-        cells["lfw-open named"] = percent((rows[:, 0] == rows[:, 1]) & (rows[:, 2] <= 0.01))
-        cells["its strangers"] = percent(strangers[:, 2] <= 0.01)
-        for name, crowd in crowds.items():
-            half = len(crowd) // 2
-            others = [shot for own in crowd[half:] for shot in own[:3]]
-            cells[name] = percent(deep.ours([x[0] for x in crowd[:half]], others)[:, 2] <= 0.01)
+        rows = deep.ours(enrolled, probes + strangers)
+        is_named, is_right = rows[:, 2] <= 0.01, rows[:, 0] == rows[:, 1]
+        cells["Named among 1,000"] = percent((is_named & is_right)[: len(probes)])
+        cells["Their strangers"] = percent(is_named[len(probes) :])
+        for name, crowd in crowds.items():  # One of the crowd is enrolled at a time.
+            rows = [
+                deep.ours([one], [shot for other in crowd if other is not own for shot in other])
+                for own in crowd
+                for one in own[:3]
+            ]
+            cells[name] = percent(np.vstack(rows)[:, 2] <= 0.01)
         return cells
 
     def afresh():
         matcher.Looks.cache_clear()
         return measure()
 
-    matcher.Looks = cache(looks.Looks)
+    matcher.Looks = method.Looks = cache(looks.Looks)
     of_the_rule = {
-        "No further looks": patch.object(matcher, "_is_sure", lambda *_: True),
-        "None for a tie": patch.object(matcher, "TIE", -1),
+        "No further looks when unsure": patch.object(matcher, "UNSURE", (0.01, 0.01)),
         "None for bad alignment": patch.object(looks.Looks, "is_misaligned", lambda _: False),
         "No offset for poor photos": calibrated(low_quality_offset=0),
         "No attenuation by quality": calibrated(low_quality_loss=0),
         "No crowding": calibrated(crowd_weight=0, crowd_allowance=0),
         "No crowd of drawings": patch.object(rule, "DRAWN", 2),
         "No margin in small galleries": calibrated(small_gallery_margin=0),
-        "No other scale": patch.object(looks, "ZOOM", 1),
     }
     table(of_the_rule, measure)
     of_the_crop = {
+        "No other scale": patch.object(looks, "ZOOM", 1),
         "No widening for profiles": patch.object(looks, "PROFILE_WIDENING", 0),
         "No brightening": patch.object(looks, "MIN_GREY", 0),
     }

@@ -15,7 +15,7 @@ import deep_sets as sets
 import numpy as np
 
 from facefactor import Gallery
-from facefactor.images.detection import Whole, YuNet, find_faces
+from facefactor.images.detection import Found, Whole, YuNet, find_faces
 from facefactor.images.face import Face
 from facefactor.images.reading import read_image
 from facefactor.matching.deep import looks, matcher
@@ -37,6 +37,8 @@ def shots(people, *, cropped):
 
 @cache
 def found(shot):
+    if isinstance(shot.photo, Found):
+        return shot.photo
     searcher = YuNet(find_weights())
     return sets.central(find_faces(shot.photo, Whole(searcher) if shot.cropped else searcher))
 

@@ -1,5 +1,7 @@
 """The examples and the docs' code run, and the docs keep up with the commands and public names."""
 
+import ast
+import inspect
 import os
 import re
 import runpy
@@ -41,8 +43,11 @@ def test_every_command_and_option_is_documented(name):
     assert [o for p in command.params for o in p.opts if o[:2] == "--" and o not in TEXT] == []
 
 
-def test_every_public_name_has_a_docstring_for_the_reference():
-    assert [name for name in facefactor.__all__ if not getattr(facefactor, name).__doc__] == []
+def test_every_public_class_and_function_has_a_docstring_for_the_reference():
+    """It is read from the source, since a dataclass makes one up if it has none."""
+    things = filter(callable, (getattr(facefactor, name) for name in facefactor.__all__))
+    sources = (ast.parse(inspect.getsource(thing)).body[0] for thing in things)
+    assert [node.name for node in sources if not ast.get_docstring(node)] == []
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ from facefactor.matching.known import SAME_LOOK
 from facefactor.matching.rule import Rule
 from facefactor.matching.sets import FaceSets
 
-UNLIKE_SCORE = 0.205
-"""Below this score, two good photos show two people. Nineteen strangers in 20 are below it."""
+UNLIKE_SCORE = 0.24
+"""Below this score, two good photos show two people. 97% of strangers are below it."""
 GOOD_QUALITY = 0.5
 """A poorer photo, such as a profile, may be unlike its own person, so it is never a stray."""
 

@@ -44,8 +44,8 @@ class Describer(Protocol):
     def embed(self) -> Callable[[Sequence[Face]], Array]:
         """Gives templates."""
 
-    def continuity(self, tracklet: Array, face: Array) -> Continuity:
-        """Judge one template against those of a tracklet."""
+    def continuity(self, tracklet: Array, other: Array) -> Continuity:
+        """Judge a tracklet's templates against those of one face, or of another tracklet."""
 
 
 @dataclass(frozen=True)
@@ -55,12 +55,12 @@ class ByRule:
     embed: Callable[[Sequence[Face]], Array]
     rule: Rule
 
-    def continuity(self, tracklet: Array, face: Array) -> Continuity:
+    def continuity(self, tracklet: Array, other: Array) -> Continuity:
         # The mean of many blurred frames grows ever more like any lookalike, so the first question
         # is put frame by frame.
-        probe, weights = self.rule.faces(face[None]), _weights(tracklet)
-        evidence = weights @ self.rule.compare(self.rule.faces(tracklet), probe).evidence.clip(-1)
-        whole = self.rule.compare(as_one_photo(self.rule, tracklet), probe)
+        pairs = self.rule.compare_all(self.rule.faces(tracklet), self.rule.faces(other))
+        evidence = _weights(tracklet) @ pairs.evidence.clip(-1) @ _weights(other)
+        whole = self.rule.compare(as_one_photo(self.rule, tracklet), as_one_photo(self.rule, other))
         is_same = evidence >= self.rule.evidence_needed(RELINK_CHANCE)
         return Continuity(float(whole.score[0]), bool(is_same), not whole.is_typical[0])
 
@@ -77,13 +77,13 @@ class ByTexture:
         size = np.minimum([face.frame[2] / 96 for face in faces], 1)
         return np.column_stack([vectors, size * (1 + np.vecdot(vectors, mirrored)) / 2])
 
-    def continuity(self, tracklet: Array, face: Array) -> Continuity:
-        mean = _weights(tracklet) @ tracklet
+    def continuity(self, tracklet: Array, other: Array) -> Continuity:
+        mean, face = _weights(tracklet) @ tracklet, _weights(other) @ other
         cosine, qualities = float(mean[:-1] @ face[:-1]), np.array([mean[-1], face[-1]])
         # A poor frame may be unlike its own face, and two poor ones are alike whoever they show.
         least = TEXTURE_OTHER * min(qualities.min() / CLEAR_TEXTURE, 1)
         enough = TEXTURE_SAME + (1 - TEXTURE_SAME) * np.prod(1 - qualities) / 2
-        direction = float(unit_length(mean[:-1]) @ face[:-1])
+        direction = float(unit_length(mean[:-1]) @ unit_length(face[:-1]))
         return Continuity(direction, bool(cosine >= enough), bool(direction < least))
 
 

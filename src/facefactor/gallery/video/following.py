@@ -23,7 +23,7 @@ from facefactor.images.video import Frame
 from facefactor.linalg.arrays import Array
 from facefactor.linalg.parallel import parallel_map
 from facefactor.linalg.threads import one_blas_thread
-from facefactor.matching.tracklets import ByRule, ByTexture, Describer, fused
+from facefactor.matching.tracklets import ByRule, ByTexture, Describer
 
 INTERVAL = 0.3
 """Seconds between detections, so that no face can show for half a second unseen."""
@@ -123,10 +123,7 @@ class Follower:
         """Merge a lost tracklet into a later one whose glimpses now show it to be the same face."""
         for later, earlier in product(self.visible, self.tracklets):
             is_lost = earlier in self.tracklets and not earlier.motion and earlier.end < later.start
-            if (
-                is_lost
-                and self._describer.continuity(later.templates, fused(earlier.templates)).is_same
-            ):
+            if is_lost and self._describer.continuity(later.templates, earlier.templates).is_same:
                 later.absorb(earlier)
                 self.tracklets.remove(earlier)
 

@@ -20,8 +20,6 @@ DEFAULT_FRAME_RATE = 30
 IMPROVEMENT = 1.05
 """A face is decided again when its best glimpses' total quality has grown by this factor. That
 total is bounded, and so is the number of tries that a stranger gets."""
-KEEP_NAME = 0.25
-"""A name is kept until more than this share of strangers would do as well."""
 MAX_FINISHED = 10_000
 """The most finished appearances that are held."""
 
@@ -98,12 +96,5 @@ class Tracker:
         if shown and shown.identifier is identifier and quality <= IMPROVEMENT * shown.quality:
             return shown.answer
         answer = decide(tracklet, self._observer, self._stricter, identifier)
-        if shown and shown.answer and _still_fits(shown.answer, answer):
-            answer = answer.as_match()
         self._shown[tracklet] = _Shown(answer, quality, identifier)
         return answer
-
-
-def _still_fits(shown: Identification, answer: Identification) -> bool:
-    is_leading = bool(answer.candidates) and answer.as_match().identity == shown.identity
-    return is_leading and (answer.stranger_chance or 0) < KEEP_NAME

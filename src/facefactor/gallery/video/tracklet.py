@@ -90,7 +90,7 @@ class Tracklet:
         it, and ranks lower.
         """
         # The last glimpse cannot judge this: in a dissolve, each step is like the one before.
-        score, is_same, is_other = describer.continuity(self.templates, glimpse.template)
+        score, is_same, is_other = describer.continuity(self.templates, glimpse.template[None])
         if self.motion and self.motion.pose.overlaps(glimpse.square):
             return 0 if is_other else 2 + score
         return 1 + score / 2 if is_same else 0

@@ -15,8 +15,6 @@ from facefactor.networks.weights import Weights
 
 UNSURE = 1e-3, 0.1
 """Between these stranger's chances, further looks might change the answer."""
-TIE = 0.05
-"""Two people's scores that are this close might change places after further looks."""
 LOOKALIKE = 1e-3
 """Under this stranger's chance, an enrolled photo seems to show somebody else."""
 MAX_LOOKALIKES = 3
@@ -55,14 +53,12 @@ class DeepMatcher:
         def rank(template: Array) -> Ranking:
             probe = self.known.rule.faces(template[None])
             likeness = self.known.compare(probe, opinions)
-            return self.known.rank(likeness, max(top, 2), claim)
+            return self.known.rank(likeness, top, claim)
 
         opinions = [self._opinion(view, one) for view, one in zip(self._views, viewed, strict=True)]
         looks = Looks(self._weights, face)
         ranking = rank(looks.one())
-        if not _is_sure(ranking, looks):
-            ranking = rank(looks.three())
-        return Ranking(ranking.people[:top], ranking.scores[:top], ranking.stranger_chance)
+        return ranking if _is_sure(ranking, looks) else rank(looks.three())
 
     def _opinion(self, view: Embedded, vector: Array) -> tuple[float, Array]:
         """A view's weight against the network's, and its z with each photo on the same scale."""
@@ -83,6 +79,5 @@ class DeepMatcher:
 
 
 def _is_sure(ranking: Ranking, looks: Looks) -> bool:
-    if ranking.stranger_chance < UNSURE[0]:
-        return len(ranking.scores) < 2 or bool(ranking.scores[0] - ranking.scores[1] > TIE)
-    return ranking.stranger_chance > UNSURE[1] and not looks.is_misaligned()
+    chance = ranking.stranger_chance
+    return chance < UNSURE[0] or (chance > UNSURE[1] and not looks.is_misaligned())
