@@ -22,18 +22,23 @@ from facefactor.images.pose import Pose
 from facefactor.linalg.arrays import Array, unit_length
 
 SMALL = 48, 40
+"""The rows and columns of pixels at which faces are registered."""
 WINDOW = 0.9
 """The share of a found face's square whose width is looked at: the rest is mostly background."""
-PROBES = np.diag([0.03, 0.03, 0.06, 0.08])
+NUDGES = np.diag([0.03, 0.03, 0.06, 0.08])
 """The small moves from which derivatives are taken."""
 STARTS = np.array([[0, 0, 0, turn] for turn in (0, -0.2, 0.2, -0.4, 0.4)])
 """The steps only find a tilt that is nearly right, so they start from the best of these."""
 LIMITS = np.array([0.2, 0.2, 0.25, 0.55])
+"""The furthest that a face may move, either way. Further is more often a mistake than a pose."""
 STEPS = 4
+"""The number of Gauss-Newton steps for each face."""
 ROUNDS = 2
+"""How many times all the faces are registered and averaged again."""
 STIFFNESS = 0.01
 """The pull towards not moving, as a share of the pull of the edges."""
 STILL = np.zeros(4)
+"""The move that changes nothing."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +105,7 @@ def _reference(canvases: Sequence[Canvas], moves: Array) -> Array:
     def mean(nudge: Array) -> Array:
         return np.asarray(np.mean(list(map(_outline, canvases, moves + nudge)), axis=0))
 
-    slopes = [(mean(nudge) - mean(-nudge)) / (2 * nudge.sum()) for nudge in PROBES]
+    slopes = [(mean(nudge) - mean(-nudge)) / (2 * nudge.sum()) for nudge in NUDGES]
     return np.array([*map(mean, -STARTS), *slopes], np.float32)
 
 
