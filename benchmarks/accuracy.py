@@ -1,6 +1,6 @@
 """Measure every figure in docs/recogniser.md, through the public `Gallery`.
 
-    python benchmarks/accuracy.py [rank strangers odd names more] [--methods multiview 2dfa ...]
+    python benchmarks/accuracy.py [rank strangers seen unseen names more] [--methods METHOD ...]
 
 A cell reads "everyone (held-out half)", by whom the probes show. See face_sets.py for the halves.
 """
@@ -11,7 +11,8 @@ from functools import partial
 
 import cv2
 import numpy as np
-from face_sets import REAL, lfw_strangers, load, odd_kinds
+from damage import SEEN, UNSEEN
+from face_sets import REAL, lfw_strangers, load, odd_kinds, other_cameras
 
 from facefactor import Gallery
 from facefactor.images.detection import Found
@@ -33,7 +34,7 @@ def enrol(gallery, enrolled):
     return gallery.enroll_many([(str(person), found(face)) for person, face in enrolled])
 
 
-def ask(method, enrolled, probes, background=()):
+def ask(method, enrolled, probes, background=(), rate=RATE):
     """For each probe, a row of its person, the first candidate or -1, and the stranger's chance."""
     rows = np.array([(person, -1, 1.0) for person, _ in probes])
     with Gallery(method=method) as gallery:
@@ -41,7 +42,7 @@ def ask(method, enrolled, probes, background=()):
         gallery.add_background(list(map(found, background)))
         for row, (_, face) in zip(rows, probes, strict=True):
             if face:
-                [answer] = gallery.identify(found(face), top=1)
+                [answer] = gallery.identify(found(face), top=1, false_accept_rate=rate)
                 row[1:] = int(answer.candidates[0].name), answer.stranger_chance
     return rows
 
@@ -49,7 +50,7 @@ def ask(method, enrolled, probes, background=()):
 def guesses(method, enrolled, probes):
     """Whom a method of ours or a peer puts first for each probe."""
     if method in OURS:
-        return ask(method, enrolled, probes)[:, 1]
+        return ask(method, enrolled, probes, rate=1)[:, 1]
     _, first = enrolled[0]
     shape = min(first.pixels.shape[:2], (112, 92)) if first.frame[0] == 0 else (100, 100)
     peer = PEERS[method]()
@@ -122,7 +123,15 @@ def strangers(methods):
                 row(name, count, *open_set(method, faces, count, draws, most))
 
 
-def odd(methods):
+def seen(methods):
+    odd(methods, lambda *some: [*odd_kinds(*some, SEEN), *other_cameras(*some[:2])])
+
+
+def unseen(methods):
+    odd(methods, partial(odd_kinds, kinds=UNSEEN))
+
+
+def odd(methods, kinds):
     """One enrolled photo differs from the rest, and so do the strangers. All are held out."""
     for method in (method for method in methods if method in OURS):
         rng, accepted = np.random.default_rng(0), defaultdict(lambda: defaultdict(list))
@@ -130,15 +139,15 @@ def odd(methods):
             photos = load(name).photos
             people = range(1, min(len(photos), 40), 2)
             usual = [(p, own[0]) for p, own in enumerate(photos) if p not in people and own[0]]
-            for kind, faces in odd_kinds(name, people, rng):
+            for kind, faces in kinds(name, people, rng):
                 for size in (5, 30) * 4:
                     newcomer, *others = (faces[k] for k in rng.permutation(len(faces)))
                     enrolled = [*usual[: size - 1], (len(photos), newcomer)]
                     chances = ask(method, enrolled, [(-1, face) for face in others])[:, 2]
-                    accepted[size][kind] += list(chances <= RATE)
-        table(f"{method}: strangers accepted %", *accepted[5])
-        for size, kinds in accepted.items():
-            row(f"Up to {size} people", *(f"{100 * np.mean(a):.1f}" for a in kinds.values()))
+                    accepted[kind][size] += list(chances <= RATE)
+        table(f"{method}: strangers accepted %", "5 people", "Up to 30 people")
+        for kind, sizes in accepted.items():
+            row(kind, *(f"{100 * np.mean(some):.1f}" for some in sizes.values()))
 
 
 def names(methods):
@@ -173,7 +182,7 @@ def more(_):
 
 
 def main():
-    parts = {part.__name__: part for part in (rank, strangers, odd, names, more)}
+    parts = {part.__name__: part for part in (rank, strangers, seen, unseen, names, more)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--methods", nargs="+", default=[*OURS, *PEERS])

@@ -8,6 +8,7 @@ from functools import cache
 
 import cv2
 import numpy as np
+from damage import spoil
 from deep_sets import covered, lfw158, orl, umist, yale
 from harness import data
 
@@ -18,8 +19,6 @@ from facefactor.images.face import Face, to_grey
 from facefactor.images.reading import read_image
 
 REAL = "ORL", "Yale B", "LFW-158", "UMIST"
-FAULTS = "blurred", "soft", "tiny", "dark", "noisy", "compressed", "masked", "sunglasses"
-FAULTS += "masked with grain", "sunglasses with grain"
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,47 +70,16 @@ def detected(file):
     return central_face(found, file).face if found else None
 
 
-def spoil(face, fault, eyes, rng):
-    """A face with one of the `FAULTS`."""
-    x, y, width, height = face.frame
-    grey = to_grey(face.pixels)
-    image = grey.astype(np.float32)
-
-    def near(*points):
-        jitter = rng.normal(0, 0.025 * width, np.shape(points))
-        return np.int32(np.add(points, [0, eyes]) * [width, height] + [x, y] + jitter)
-
-    match fault.removesuffix(" with grain"):
-        case "blurred" | "soft":
-            image = cv2.GaussianBlur(image, (0, 0), width * (0.018 if fault == "soft" else 0.035))
-        case "tiny":
-            small = cv2.resize(image, None, None, 20 / width, 20 / width, cv2.INTER_AREA)
-            image = cv2.resize(small, image.shape[::-1])
-        case "dark":
-            image = 0.08 * image + rng.normal(0, 1, image.shape)
-        case "noisy":
-            image = image + rng.normal(0, 25, image.shape)
-        case "compressed":
-            image = cv2.imdecode(cv2.imencode(".jpg", grey, [cv2.IMWRITE_JPEG_QUALITY, 6])[1], 0)
-        case "masked":
-            top = (0.14, 0.17), (0.5, 0.1), (0.86, 0.17)
-            outline = near(*top, (0.8, 0.45), (0.5, 0.62), (0.2, 0.45))
-            cv2.fillPoly(image, [outline], rng.uniform(40, 240))
-        case "sunglasses":
-            across, down = near((0.5, 0))[0].tolist()
-            for lens in across - 0.2 * width, across + 0.2 * width:
-                cv2.ellipse(image, ((lens, down), (0.34 * width, 0.22 * width), 0), 15, -1)
-    if fault.endswith("grain"):
-        image += rng.normal(0, 3, image.shape)
-    return Face(image.clip(0, 255).astype(np.uint8), face.frame)
-
-
-def odd_kinds(name, people, rng):
-    """For each way to differ from a set, a face each of these people or of another set's."""
+def odd_kinds(name, people, rng, kinds):
+    """For each of these kinds of damage, a damaged face each of these people of a set."""
     faces = load(name)
     firsts = [faces.photos[person][0] for person in people if faces.photos[person][0]]
-    for fault in FAULTS:
-        yield fault, [spoil(face, fault, faces.eyes, rng) for face in firsts]
+    for kind, damage in kinds.items():
+        yield kind, [spoil(face, damage, faces.eyes, rng) for face in firsts]
+
+
+def other_cameras(name, people):
+    """The same for faces that differ from a set only in coming from another one."""
     for other in (other for other in REAL if other != name):
         photos = load(other).photos[people[0] % 2 :: 2][: len(people)]
         yield "another camera", [own[0] for own in photos if own[0]]

@@ -92,7 +92,7 @@ def test_an_enrolled_ramp_matches_no_face(method):
 
 
 def test_a_second_photo_covers_what_the_first_does_not():
-    turned = [np.rot90(photo) for photo in PHOTOS[0]]
+    turned = [np.flipud(photo) for photo in PHOTOS[0]]
     with gallery_of(PHOTOS[:10, 0]) as gallery:
         assert not gallery.identify(turned[1])[0]
         gallery.enroll("0", turned[0])
@@ -163,7 +163,7 @@ def test_the_papers_method_takes_no_views():
         gallery_of(PHOTOS[:1, 0], method="2dfa", views=[badge])
 
 
-@pytest.mark.parametrize(("method", "floor"), [("multiview", 0.72), ("2dfa", 0.15)])
+@pytest.mark.parametrize(("method", "floor"), [("multiview", 0.72), ("2dfa", 0.55)])
 def test_half_of_orl(data, method, floor):
     def photos(people, k):
         return [data / "orl" / f"s{person}" / f"{k}.pgm" for person in people]

@@ -7,7 +7,7 @@ import pytest
 from facefactor.datasets import make_faces
 from facefactor.images.face import Face
 from facefactor.matching.patches import elastic, fusion, shortlist, subspace, template
-from facefactor.matching.patches.views import PIXELS, VIEWS
+from facefactor.matching.patches.views import PIXELS, TEXTURE, VIEWS, gabor_channels
 
 pytestmark = pytest.mark.filterwarnings("error")
 each_view = pytest.mark.parametrize("view", VIEWS, ids=lambda view: view.name)
@@ -15,10 +15,12 @@ IMAGES = make_faces(3, 2, shape=PIXELS)[0]
 
 
 @each_view
-def test_the_axes_whiten_the_modelled_covariance(view):
+def test_the_axes_partly_whiten_the_modelled_covariance(view):
     model, axes = view.subspace, view.subspace.basis.axes
     ridged = model.without_totals(model.covariance) + subspace.RIDGE**2 * np.eye(len(axes))
-    np.testing.assert_allclose(axes.T @ ridged @ axes, np.eye(model.components), atol=2e-3)
+    variances = np.sum(axes * (ridged @ axes), axis=0) / np.sum(axes * axes, axis=0)
+    expected = np.diag(variances ** (1 - subspace.WHITENING))
+    np.testing.assert_allclose(axes.T @ ridged @ axes, expected, atol=2e-3)
 
 
 @each_view
@@ -56,13 +58,22 @@ def test_matching_agrees_with_a_plain_search_of_the_image_and_its_mirror_image(v
     np.testing.assert_allclose(found.ravel(), expected, atol=2e-3)
 
 
+def test_a_template_turned_over_is_that_of_the_photo_upside_down():
+    upright, flipped = (
+        elastic.template_patches(TEXTURE, TEXTURE.features(image))
+        for image in (IMAGES[0], IMAGES[0, ::-1].copy())
+    )
+    np.testing.assert_allclose(upright[::-1] * TEXTURE.subspace.basis.flipped, flipped, atol=2e-3)
+
+
 @pytest.mark.parametrize("degrees", [-20, 15])
 def test_a_tilted_face_is_levelled(degrees):
     turn = cv2.getRotationMatrix2D((39.5, 47.5), -degrees, 1)
     tilted = cv2.warpAffine(IMAGES[0], turn, PIXELS[::-1], borderMode=cv2.BORDER_REPLICATE)
-    as_it_is, levelled = template.positions(Face.whole(tilted))
-    assert np.degrees(template.tilt(as_it_is.texture)) == pytest.approx(degrees, abs=5)
-    assert np.degrees(template.tilt(levelled.texture)) == pytest.approx(0, abs=5)
+    positions = template.positions(Face.whole(tilted))
+    before, after = (np.degrees(template.tilt(gabor_channels(one.image))) for one in positions)
+    assert before == pytest.approx(degrees, abs=5)
+    assert after == pytest.approx(0, abs=5)
 
 
 def test_z_norm_leaves_each_value_out():
@@ -70,6 +81,13 @@ def test_z_norm_leaves_each_value_out():
     others = [np.delete(values, i) for i in range(9)]
     expected = (values - np.mean(others, axis=1)) / np.std(others, axis=1, ddof=1)
     np.testing.assert_allclose(fusion.z_norm(values, 0), expected)
+
+
+@pytest.mark.parametrize("size", [3, 50, 1000])
+def test_the_highest_values_come_first_and_ties_keep_their_order(size):
+    values = np.random.default_rng(0).integers(40, size=size)
+    expected = sorted(range(size), key=lambda index: -values[index])[:7]
+    assert shortlist.descending(values, 7).tolist() == expected
 
 
 def test_one_person_cannot_fill_the_shortlist():

@@ -43,7 +43,14 @@ def in_sunglasses(image, rng):
     return image
 
 
+def behind_bars(image, rng):
+    image[:, (np.arange(92) + rng.integers(12)) % 12 < 2] = 30
+    return image
+
+
 FAULTS = {
+    "shaken": lambda image, _: cv2.blur(image, (15, 1)),
+    "behind bars": behind_bars,
     "blurred": lambda image, _: cv2.GaussianBlur(image, (0, 0), 2.5),
     "tiny": lambda image, _: shrunk(image, 24),
     "dark": lambda image, rng: 0.06 * image + rng.normal(0, 1, image.shape),

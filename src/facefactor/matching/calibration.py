@@ -4,6 +4,9 @@ Each score is built to mean the same on any photos, so a few measured quantiles 
 serve every gallery. They follow the hardest set at each size, so on easier photos the chance errs
 on the high side. With one person enrolled, nothing shows how alike these faces are anyway, and the
 hardest set is `make_faces`, whose people are more alike than real ones.
+
+A calibrated score is −log₁₀ of a false-accept rate: one stranger in 10 reaches 1, one in 100
+reaches 2, and so on.
 """
 
 from collections.abc import Sequence
@@ -27,11 +30,8 @@ class Tail:
     one_in_ten: tuple[float, ...]
     one_in_hundred: tuple[float, ...]
 
-    def surprise(self, scores: Scores, people: int) -> Scores:
-        """Scores on a common scale: one stranger in 10 reaches 1, one in 100 reaches 2, and so on.
-
-        The best of many scores has an exponential tail, so two quantiles fix the rest.
-        """
+    def calibrated(self, scores: Scores, people: int) -> Scores:
+        """The best of many scores has an exponential tail, so two quantiles fix the rest."""
         low, high = _quantiles(self, people)
         return 1 + (scores - low) / (high - low)
 
@@ -51,14 +51,14 @@ class Scale:
     weights: tuple[float, ...]
     tail: Tail
 
-    def surprise(self, terms: Sequence[float], people: int) -> float:
+    def calibrated(self, terms: Sequence[float], people: int) -> float:
         score = sum(term * weight for term, weight in zip(terms, self.weights, strict=True))
-        return self.tail.surprise(score, people)
+        return self.tail.calibrated(score, people)
 
 
-def chance(surprise: float, tries: float) -> float:
-    """The share of strangers who would be as surprising in so many independent tries."""
-    return -expm1(-tries * 10 ** min(-float(surprise), 10))
+def chance(calibrated: float, tries: float) -> float:
+    """The share of strangers who would reach a calibrated score in so many independent tries."""
+    return -expm1(-tries * 10 ** min(-float(calibrated), 10))
 
 
 EMBEDDING = Tail(
@@ -66,51 +66,67 @@ EMBEDDING = Tail(
     one_in_ten=(2.1, 2.0, 1.8, 1.4, 1.2),
     one_in_hundred=(3.1, 3.1, 2.8, 2.25, 1.84),
 )
+"""For a caller's own view, in standard deviations of the distance between strangers."""
 
-# Printed by benchmarks/calibrate_patches.py.
+# benchmarks/calibrate_patches.py prints the rest. The terms are in patches/evidence.py.
 ALONE = Scale(
-    weights=(29.79, 3.88, -30.42, -10.56, -2.29),
-    tail=Tail(people=(1,), one_in_ten=(11.16,), one_in_hundred=(12.89,)),
+    weights=(-5.03, 32.25, -21.13, -120.7, -46.31),
+    tail=Tail(people=(1,), one_in_ten=(7.24,), one_in_hundred=(9.03,)),
 )
-GLANCE = Scale(
-    weights=(11.99, 8.15, 21.84, 0.35, -19.5, -9.39, -7.11, -37.98, -5.73),
+"""For one photo with no rivals."""
+QUICK = Scale(
+    weights=(0.21, 14.78, -16.66, -16.34, -52.68, -105.57, -70.1, 38.02, 7.6),
     tail=Tail(
         people=(2, 3, 5, 10),
-        one_in_ten=(3.52, 3.33, 3.83, 4.28),
-        one_in_hundred=(5.0, 5.36, 5.74, 6.03),
+        one_in_ten=(5.54, 5.82, 6.11, 6.39),
+        one_in_hundred=(7.06, 7.34, 7.63, 7.91),
     ),
 )
-SCRUTINY = Scale(
+"""For the first stage, which sees only the texture."""
+FULL = Scale(
     weights=(
-        9.76,
-        7.05,
-        2.74,
-        18.71,
-        -16.36,
-        5.61,
-        18.57,
-        0.47,
-        -29.63,
-        -9.22,
-        -7.43,
-        -39.61,
-        -5.91,
+        0.2,
+        16.06,
+        -22.5,
+        -19.94,
+        -56.29,
+        -123.96,
+        -64.28,
+        38.32,
+        -1.72,
+        7.25,
+        0.65,
+        6.12,
+        2.58,
     ),
     tail=Tail(
         people=(2, 3, 5, 10, 20, 40),
-        one_in_ten=(-3.05, -2.47, -1.82, -1.37, -1.12, -0.87),
-        one_in_hundred=(-1.26, -0.19, 0.02, 0.51, 0.56, 1.16),
+        one_in_ten=(5.58, 5.94, 6.31, 6.67, 6.93, 7.11),
+        one_in_hundred=(7.05, 7.41, 7.78, 8.14, 8.4, 8.58),
     ),
 )
-PAPER_ALONE = Scale(
-    weights=(2.12, 2.2, -6.7),
-    tail=Tail(people=(1, 2), one_in_ten=(2.29, 2.67), one_in_hundred=(3.3, 3.56)),
-)
-PAPER = Scale(
-    weights=(3.32, 4.86, -2.71, -6.21, -19.06),
+"""For the second stage, fitted to changes of pose, expression and light together."""
+RELIT = Scale(
+    weights=(
+        0.48,
+        -29.11,
+        29.45,
+        -71.07,
+        -94.54,
+        -130.16,
+        -110.96,
+        41.71,
+        -32.73,
+        -1.57,
+        25.24,
+        20.46,
+        26.21,
+    ),
     tail=Tail(
-        people=(3, 5, 10, 20, 40),
-        one_in_ten=(3.01, 3.4, 3.47, 3.8, 3.94),
-        one_in_hundred=(4.54, 4.84, 4.71, 4.9, 5.04),
+        people=(2, 3, 5, 10, 20, 40),
+        one_in_ten=(-3.55, -3.04, -2.53, -2.01, -1.65, -1.39),
+        one_in_hundred=(-1.25, -0.74, -0.23, 0.28, 0.64, 0.9),
     ),
 )
+"""For the second stage too, fitted to changes of light alone. These spoil the shape of a face and
+leave its finest marks, where a change of pose does the opposite, so no one sum suits both."""

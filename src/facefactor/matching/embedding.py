@@ -12,13 +12,15 @@ from facefactor.linalg.arrays import Array
 SAMPLE = 200
 """The distances between strangers are measured among so many photos."""
 FEWEST_PEOPLE = 5
-"""Among fewer, there is no telling how far apart strangers lie."""
+"""Among fewer people, there is no telling how far apart strangers lie."""
 PROBE_RIVAL = 0.35
-PHOTO_RIVAL = 0.3
-"""A distance counts for less if the probe, or the photo, is as near to somebody else. Networks
+"""The share of the probe's nearness to its best other person that is taken off a score. Networks
 crowd the faces of groups that they saw little of, and most false matches are in such crowds."""
+PHOTO_RIVAL = 0.3
+"""The share of the enrolled photo's nearness to its best other person that is taken off too."""
 REMOTENESS = 0.5
-"""Such a crowd also lies far from most of the gallery, so that counts against a probe too."""
+"""Taken off a score for each standard deviation by which the probe lies further from the whole
+gallery than a stranger does, since such a crowd is far from most other faces."""
 
 
 @dataclass(frozen=True)

@@ -8,15 +8,15 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from facefactor.linalg.arrays import Array, unit_length
-from facefactor.matching.patches.views import View
+from facefactor.matching.patches.views import PatchView
 
 
-def template_patches(view: View, features: Array) -> Array:
+def template_patches(view: PatchView, features: Array) -> Array:
     """The patches on the view's grid, as unit vectors: (rows, cols, components)."""
     return _project(view, _windows(view, features)[view.grid])
 
 
-def probe_patches(view: View, features: Array) -> Array:
+def probe_patches(view: PatchView, features: Array) -> Array:
     """The patches wherever a template's can go.
 
     If the view bears turning, that is every place in the map. If not, it is a few round each place
@@ -33,7 +33,7 @@ def probe_patches(view: View, features: Array) -> Array:
     return _project(view, near).reshape(len(rows), len(cols), -1, view.subspace.components)
 
 
-def similarities(view: View, probe: Array, templates: Array) -> Array:
+def similarities(view: PatchView, probe: Array, templates: Array) -> Array:
     """The best cosine that each patch of each template finds: (templates, rows, cols)."""
     if not view.bears_turning:
         cosines = probe @ templates.transpose(1, 2, 3, 0)
@@ -45,17 +45,18 @@ def similarities(view: View, probe: Array, templates: Array) -> Array:
         places = probe[max(0, top - view.reach) : top + view.reach + 1].reshape(-1, components)
         patches = templates[:, row].reshape(-1, components).T
         # Mirroring negates the odd part of a cosine, so the better side has its absolute value.
-        cosines = places[:, :even] @ patches[:even] + np.abs(places[:, even:] @ patches[even:])
+        cosines = np.abs(places[:, even:] @ patches[even:])
+        cosines += places[:, :even] @ patches[:even]
         best[:, row] = cosines.max(axis=0).reshape(count, cols)
     return best
 
 
-def _windows(view: View, features: Array) -> Array:
+def _windows(view: PatchView, features: Array) -> Array:
     """(rows, cols, patch, patch, channels)."""
     side = view.subspace.patch
     return sliding_window_view(features, (side, side, features.shape[2]))[:, :, 0]
 
 
-def _project(view: View, windows: Array) -> Array:
+def _project(view: PatchView, windows: Array) -> Array:
     axes = view.subspace.basis.axes
     return unit_length(windows.reshape(-1, len(axes)) @ axes).reshape(*windows.shape[:-3], -1)

@@ -12,18 +12,21 @@ import numpy as np
 
 from facefactor.linalg.arrays import Array
 from facefactor.matching.patches import elastic
-from facefactor.matching.patches.template import LEVELS, Probe
-from facefactor.matching.patches.views import View
+from facefactor.matching.patches.template import LEVELS, FaceMaps
+from facefactor.matching.patches.views import PatchView
 
 LEAST_SPREAD = 0.04
-"""A cohort whose votes differ by less than this is too uniform to judge by."""
+"""The least standard deviation that votes are taken to have. A cohort with less is too uniform to
+judge by."""
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class PatchScores:
     """A probe against some candidates, in one view."""
 
-    view: View
+    view: PatchView
+    templates: Array
+    """(candidates, rows, cols, components): their patches, as unit vectors."""
     similarity: Array
     """(candidates, rows, cols): each patch's best cosine in the probe."""
     typicality: Array
@@ -31,22 +34,18 @@ class Comparison:
     mean: Array
     """(candidates,): the mean similarity."""
 
-    def of(self, candidates: Array) -> "Comparison":
-        kept = (array[candidates] for array in (self.similarity, self.typicality, self.mean))
-        return Comparison(self.view, *kept)
 
-
-def compare(view: View, probe: Probe, details: Array) -> Comparison:
+def compare(view: PatchView, probe: FaceMaps, details: Array) -> PatchScores:
     templates = np.multiply(details[view.name], 1 / LEVELS, dtype=np.float32)
     similarity = elastic.similarities(view, probe.patches(view), templates)
     typicality = np.vecdot(templates, templates.sum(axis=0) / len(templates))
-    return Comparison(view, similarity, typicality, similarity.mean(axis=(1, 2)))
+    return PatchScores(view, templates, similarity, typicality, view.mean(similarity))
 
 
-def z_scores(comparisons: Sequence[Comparison]) -> Array:
+def z_scores(views: Sequence[PatchScores]) -> Array:
     """How far each candidate's votes stand above the others'. All must be different people."""
-    weights = np.array([one.view.weight for one in comparisons])
-    votes = weights @ [_votes(one) for one in comparisons] / weights.sum()
+    weights = np.array([one.view.weight for one in views])
+    votes = weights @ [_votes(one) for one in views] / weights.sum()
     return z_norm(votes, max(LEAST_SPREAD, 1 / len(votes)))
 
 
@@ -60,16 +59,17 @@ def z_norm(values: Array, floor: float) -> Array:
     return standardised
 
 
-def _votes(comparison: Comparison) -> Array:
-    usual = comparison.similarity.mean(axis=0)
-    lead = comparison.similarity - usual
+def _votes(scores: PatchScores) -> Array:
+    usual = scores.similarity.mean(axis=0)
+    lead = scores.similarity - usual
     # A typical nose is near everybody's. How much that helps depends on the probe, so regress.
-    typical = comparison.typicality - comparison.typicality.mean(axis=0)
+    typical = scores.typicality - scores.typicality.mean(axis=0)
     slope = np.vdot(lead, typical) / (np.vdot(typical, typical) + 0.01)
     lead -= min(max(slope, 0), 1.5) * typical
     lead /= np.sqrt(np.mean(lead * lead, axis=0) + 1e-4)
     # A striking match is strong evidence, while a bad one may only be a grin or a shadow.
-    evidence = lead * (np.maximum(lead, 0) + 0.5)
-    trust = np.maximum(usual, 0.01) ** 2  # A patch that is like nobody's is hardly part of a face.
+    evidence = lead * (np.maximum(lead, 0) + 1)
+    # A patch that is like nobody's is hardly part of a face.
+    trust = np.maximum(usual, 0.01) * scores.view.patch_weights
     votes: Array = evidence.reshape(len(lead), -1) @ trust.ravel() / trust.sum()
     return votes

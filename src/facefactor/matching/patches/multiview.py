@@ -12,33 +12,38 @@ from facefactor.matching import calibration
 from facefactor.matching.embedding import Embedded, Embedding
 from facefactor.matching.method import Model, Ranking, Roster, Sample, Templates
 from facefactor.matching.patches import fusion, shortlist, template
-from facefactor.matching.patches.decision import GLANCE, SCRUTINY, SURE, Stage
-from facefactor.matching.patches.evidence import Lineup
-from facefactor.matching.patches.template import DETAILS, Probe
+from facefactor.matching.patches.decision import FULL, QUICK, Stage
+from facefactor.matching.patches.evidence import Cohort
+from facefactor.matching.patches.template import DETAILS, FaceMaps
 from facefactor.matching.patches.verdict import FACE_LIKE, verdict
 from facefactor.matching.patches.views import TEXTURE
 
 NEARNESS = 0.2
-"""An embedding's say in the shortlist, where 2DFA's cosines spread by about 0.1."""
-SIMILARITY, COSINE = 10, 5
-"""What the texture's mean similarity and the 2DFA cosine add to a candidate's z-score, for ranking.
+"""What an embedding adds to a photo's 2DFA cosine for the shortlist, for each standard deviation by
+which it is nearer than a stranger. The cosines spread by about 0.1."""
+SIMILARITY = 15
+"""The weight of the texture's mean cosine in the ranking, against 1 for a candidate's z-score.
 Among few candidates, a z-score says little."""
+COSINE = 3
+"""The weight of the 2DFA cosine in the ranking, which sees the face as a whole."""
 SPREAD = 2.7
-"""The difference in that sum that makes a candidate ten times less surprising."""
+"""A candidate who ranks lower by this much gets a calibrated score that is lower by 1."""
+SURE = 0.002
+"""The stranger's chance under which the quick stage settles a match."""
 SAME_SOURCE = 0.8
-"""Photos from one source score about 1 in `_same_source`, and from two sources far less."""
+"""A ratio of mean cosines. It is about 1 for photos from one source, and far less for two."""
 LOOKALIKE = 0.01
 """The stranger's chance under which an enrolled photo is said to resemble somebody else."""
 SUSPECT = 0.14
-"""A photo is examined for that if its best 2DFA cosine with others leads the median of their
-shortlist by this much."""
+"""To save time, a photo is examined for lookalikes only if its best 2DFA cosine with other people
+exceeds the median of its shortlist by this much."""
 
 
 @dataclass(frozen=True)
 class Multiview:
     embeddings: Sequence[Embedding] = ()
 
-    key = "multiview 3"
+    key = "multiview 4"
     sample_size = 0
     batch_size = 8
     fitted = False
@@ -57,12 +62,12 @@ class Multiview:
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """The people on a shortlist, each with their best photo in the lineup."""
+    """The people on a shortlist, each with their best photo in the cohort."""
 
     photos: Array
     """The whole shortlist."""
     people: Array
-    lineup: Lineup
+    cohort: Cohort
     """In the order of ``people``, and then any of the background."""
     scores: Array
     """What they are ranked by."""
@@ -90,8 +95,13 @@ class MultiviewMatcher:
     ) -> list[Ranking]:
         vectors = [view.embedding.vectors(faces) for view in self._embedded]
         return [
-            self._rank(face, own, top, claim) for face, *own in zip(faces, *vectors, strict=True)
+            self._rank(face, own, top, claim, claim is not None)
+            for face, *own in zip(faces, *vectors, strict=True)
         ]
+
+    def stranger_chance(self, face: Face, person: int, is_claim: bool) -> float:
+        """For a person whom another method chose: from everyone, or else because of a claim."""
+        return self._rank(face, [], 1, person, is_claim).stranger_chance
 
     def lookalikes(self, photos: Sequence[int]) -> list[list[int]]:
         scores, found = self._shortlister.enrolled, []
@@ -102,7 +112,7 @@ class MultiviewMatcher:
         return found
 
     def examine(
-        self, probes: Sequence[Probe], photos: Array, cosines: Array, stage: Stage
+        self, probes: Sequence[FaceMaps], photos: Array, cosines: Array, stage: Stage
     ) -> Candidates:
         """Compare a shortlist with a face, in whichever of its positions matches best."""
         owners = self._people[photos]
@@ -117,47 +127,47 @@ class MultiviewMatcher:
             kept = _by_person(owners, texture.mean[: len(photos)])
             best, details = photos[kept], details[np.r_[kept, len(photos) : len(details)]]
             texture = fusion.compare(TEXTURE, probe, details)
-        comparisons = [texture, *(fusion.compare(view, probe, details) for view in stage.views[1:])]
-        lineup = Lineup(probe, details, comparisons, fusion.z_scores(comparisons))
-        scores = (lineup.z + SIMILARITY * texture.mean)[: len(best)] + COSINE * cosines[best]
-        similarity = np.mean([one.mean for one in comparisons], axis=0)[: len(best)]
-        return Candidates(photos, self._people[best], lineup, scores, similarity)
+        views = [texture, *(fusion.compare(view, probe, details) for view in stage.views[1:])]
+        cohort = Cohort(probe, views, fusion.z_scores(views))
+        scores = (cohort.z + SIMILARITY * texture.mean)[: len(best)] + COSINE * cosines[best]
+        similarity = np.mean([one.mean for one in views], axis=0)[: len(best)]
+        return Candidates(photos, self._people[best], cohort, scores, similarity)
 
-    def cosines(self, probes: Sequence[Probe]) -> Array:
+    def cosines(self, probes: Sequence[FaceMaps]) -> Array:
         """Each enrolled photo's 2DFA cosine with a face, in whichever position is nearer."""
         sketches = np.array([shortlist.sketch(probe.texture) for probe in probes])
         cosines = self._shortlister.scores(sketches) @ self._shortlister.enrolled.T
         return np.asarray(cosines.max(axis=0))
 
-    def _rank(self, face: Face, vectors: list[Array], top: int, claim: int | None) -> Ranking:
+    def _rank(
+        self, face: Face, vectors: list[Array], top: int, only: int | None, is_claim: bool
+    ) -> Ranking:
+        """Rank everyone, or ``only`` one person. A claim gives a stranger fewer photos to match."""
         probes = template.positions(face)
         nearness = [view.nearness(v) for view, v in zip(self._embedded, vectors, strict=True)]
         cosines = self.cosines(probes)
         rough = cosines + NEARNESS * sum(map(np.nan_to_num, nearness))
-        tries = len(self._people)
-        if claim is not None:
-            claimed = self._people == claim
-            rough[claimed] += np.ptp(rough) + 1
-            tries = int(claimed.sum())
+        if only is not None:
+            rough[self._people == only] += np.ptp(rough) + 1
+        tries = int(np.sum(self._people == only)) if is_claim else len(self._people)
 
         heard = any(not np.isnan(near).all() for near in nearness)
-        # Most faces that will be named at all are named at a glance.
-        for stage in [SCRUTINY] if heard else [GLANCE, SCRUTINY]:
+        for stage in [FULL] if heard else [QUICK, FULL]:
             photos = shortlist.best_photos(rough, self._people, stage.length)
             found = self.examine(probes, photos, cosines, stage)
-            first = int(np.argmax(found.scores if claim is None else found.people == claim))
-            surprise = stage.surprise(found.lineup, first)
+            first = int(np.argmax(found.scores if only is None else found.people == only))
+            calibrated = stage.calibrated(found.cohort, first)
             is_face = found.similarity[first] > FACE_LIKE
-            if is_face and self._chance(surprise, found, tries) < 10**-SURE:
+            if is_face and self._chance(calibrated, found, tries) < SURE:
                 break
 
-        surprises = surprise + (found.scores - found.scores[first]) / SPREAD
+        scores = calibrated + (found.scores - found.scores[first]) / SPREAD
         opinions = self._opinions(found, nearness) if heard else []
-        scores, credible = verdict(surprises, found.similarity, opinions)
-        order = np.argsort(-scores, kind="stable") if claim is None else np.array([first])
+        scores, credible = verdict(scores, found.similarity, opinions)
+        order = np.argsort(-scores, kind="stable") if only is None else np.array([first])
         chance = self._chance(credible[order[0]], found, tries)
         people, scores = found.people[order], scores[order]
-        if claim is None and top > len(people):  # The rest follow in the shortlist's own order.
+        if only is None and top > len(people):  # The rest follow in the shortlist's own order.
             rest = shortlist.best_of_each(self._people, rough)
             rest = rest[~np.isin(self._people[rest], people)]
             people = np.r_[people, self._people[rest]]
@@ -179,29 +189,29 @@ class MultiviewMatcher:
         others = np.flatnonzero(self._people != self._people[photo])
         if not len(others):
             return []
-        photos = others[shortlist.best_photos(rough[others], self._people[others], GLANCE.length)]
+        photos = others[shortlist.best_photos(rough[others], self._people[others], QUICK.length)]
         lead = rough[photos[0]] - rough[photos[len(photos) // 2]]
-        if len(photos) == GLANCE.length and lead < SUSPECT:
+        if len(photos) == QUICK.length and lead < SUSPECT:
             return []
         probe = template.as_probe(self._details(np.array([photo]))[0])
-        found = self.examine([probe], photos, rough, GLANCE)
+        found = self.examine([probe], photos, rough, QUICK)
         alike = []
         for candidate in np.argsort(-found.scores, kind="stable").tolist():
-            surprise = GLANCE.surprise(found.lineup, candidate)
-            if self._chance(surprise, found, len(others)) > LOOKALIKE:
+            calibrated = QUICK.calibrated(found.cohort, candidate)
+            if self._chance(calibrated, found, len(others)) > LOOKALIKE:
                 break
             alike.append(int(found.people[candidate]))
         return alike
 
-    def _chance(self, surprise: float, found: Candidates, photos: int) -> float:
-        """If any of ``photos`` may be a stranger's match. The surprise was for one lineup.
+    def _chance(self, calibrated: float, found: Candidates, photos: int) -> float:
+        """If any of ``photos`` may be a stranger's match. The score was for one cohort.
 
         Each photo on the shortlist is a try in full. Those beyond it count for less, since a larger
         gallery also fills the shortlist with stronger rivals.
         """
         photos_each = len(found.photos) / len(found.people)
-        shortlists = photos / (photos_each * len(found.lineup.details))
-        return calibration.chance(surprise, photos_each * sqrt(shortlists))
+        shortlists = photos / (photos_each * len(found.cohort.z))
+        return calibration.chance(calibrated, photos_each * sqrt(shortlists))
 
     def _details(self, photos: Array, *more: Array) -> Array:
         stored = [self._stored[photo] for photo in photos.tolist()]

@@ -1,7 +1,6 @@
 """A few hundred 2DFA scores per face, which pick the photos that deserve a closer look."""
 
 from collections import Counter
-from collections.abc import Iterable
 
 import numpy as np
 
@@ -11,15 +10,19 @@ from facefactor.linalg.arrays import Array, unit_length
 from facefactor.matching.patches.views import CELLS, ORIENTATIONS
 
 LENGTH = 40
+"""The most photos on a shortlist. More would take longer, and seldom hold a better match."""
 PHOTOS_EACH = 3
-"""So that one much-photographed person cannot fill the list."""
+"""The most photos of one person on it, so that a much-photographed person cannot fill it."""
 STRIPS = (CELLS[1] // 2 - 1) // 2
+"""The number of upright strips in half of a face, each two cells wide."""
 FACTORS = 80
+"""The number of scores for each strip."""
 SAMPLE = 200
 """The factors are fitted on so many photos, which takes a few milliseconds."""
 RIDGE = 0.01
 """Added to every variance, as a share of the largest, since the scores divide by them."""
 _MIRRORED = np.arange(2 * ORIENTATIONS).reshape(2, -1)[:, -np.arange(ORIENTATIONS)].ravel()
+"""The order of the texture's channels in a mirror image."""
 
 
 def sketch(texture: Array) -> Array:
@@ -48,15 +51,16 @@ class Shortlister:
 
 def best_photos(similarity: Array, people: Array, length: int) -> Array:
     """The most similar photos, best first, with at most `PHOTOS_EACH` of anyone."""
-    chosen: list[int] = []
-    taken: Counter[int] = Counter()
-    for photo in _descending(similarity, 4 * length):
-        person = people.item(photo)
-        taken[person] += 1
-        if taken[person] <= PHOTOS_EACH:
-            chosen.append(photo)
-            if len(chosen) == length:
-                break
+    for count in 4 * length, len(similarity):  # The first few are nearly always enough.
+        chosen: list[int] = []
+        taken: Counter[int] = Counter()
+        for photo in descending(similarity, count).tolist():
+            person = people.item(photo)
+            taken[person] += 1
+            if taken[person] <= PHOTOS_EACH:
+                chosen.append(photo)
+                if len(chosen) == length:
+                    return np.array(chosen)
     return np.array(chosen)
 
 
@@ -67,13 +71,13 @@ def best_of_each(people: Array, scores: Array) -> Array:
     return best
 
 
+def descending(values: Array, count: int) -> Array:
+    """The indices of the ``count`` highest values, highest first, without sorting the rest."""
+    if len(values) <= 4 * LENGTH or len(values) <= count:
+        return np.argsort(-values, kind="stable")[:count]
+    high = np.flatnonzero(values >= np.partition(values, -count)[-count])
+    return np.asarray(high[np.argsort(-values[high], kind="stable")[:count]])
+
+
 def _matrices(sketches: Array) -> Array:
     return sketches.reshape(len(sketches), STRIPS, -1)
-
-
-def _descending(values: Array, likely: int) -> Iterable[int]:
-    """Indices by falling value. Only the first ``likely`` are sorted until more are asked for."""
-    cut = np.partition(values, -likely)[-likely] if likely < len(values) else -np.inf
-    for part in (values >= cut, values < cut):
-        indices = np.flatnonzero(part)
-        yield from indices[np.argsort(-values[indices], kind="stable")].tolist()

@@ -16,7 +16,11 @@ from facefactor.linalg.arrays import Array
 from facefactor.linalg.eigen import column_signs, eigenpairs
 
 RIDGE = 0.03
-"""Whitening treats no axis as having a smaller standard deviation than about this."""
+"""Whitening treats no axis as having a smaller standard deviation than about this, in a map's
+units, so that it does not magnify noise."""
+WHITENING = 0.8
+"""Each axis is divided by this power of its standard deviation. At 1 all would count alike, but the
+faintest change most between photos of one person."""
 
 
 class Kernel(NamedTuple):
@@ -33,9 +37,11 @@ class Kernel(NamedTuple):
 
 class Basis(NamedTuple):
     axes: Array
-    """(patch * patch * channels, components), each divided by its standard deviation."""
+    """(patch * patch * channels, components), each scaled as `WHITENING` says."""
     even: int
     """A mirror image keeps its scores on so many axes, which come first, and negates the rest."""
+    flipped: Array
+    """For each axis, 1 if a patch keeps its score when it is upside down, and -1 if not."""
     ranks: Array
     """Each axis's place in the order of variance."""
 
@@ -67,16 +73,18 @@ class Subspace:
     @cached_property
     def basis(self) -> Basis:
         covariance = self.without_totals(self.covariance)
-        opposite = (
-            self.signed * self.directions // 2 - np.arange(self.directions)
-        ) % self.directions
-        mirror = np.arange(len(covariance)).reshape(self._shape)[:, ::-1, :, opposite].ravel()
-        # The small term parts even axes from odd ones of equal variance, which rounding would mix.
-        variances, axes = eigenpairs(covariance + 1e-3 * covariance[mirror])
-        axes = (axes * column_signs(axes) / np.sqrt(variances + RIDGE**2))[:, : self.components]
-        is_odd = np.sum(axes * axes[mirror], axis=0) < 0
+        cells, turns = np.arange(len(covariance)).reshape(self._shape), -np.arange(self.directions)
+        opposite = (self.signed * self.directions // 2 + turns) % self.directions
+        mirror, flip = cells[:, ::-1, :, opposite].ravel(), cells[::-1, :, :, turns].ravel()
+        # The small terms part even axes from odd ones of equal variance, which rounding would mix.
+        variances, axes = eigenpairs(
+            covariance + 1e-3 * covariance[mirror] + 3e-4 * covariance[flip]
+        )
+        axes = axes * column_signs(axes) / np.sqrt(variances + RIDGE**2) ** WHITENING
+        is_odd = np.sum(axes * axes[mirror], axis=0)[: self.components] < 0
         ranks = np.argsort(is_odd, kind="stable")
-        return Basis(axes[:, ranks].astype(np.float32, order="C"), int(np.sum(~is_odd)), ranks)
+        axes = axes[:, ranks].astype(np.float32, order="C")
+        return Basis(axes, int(np.sum(~is_odd)), np.sign(np.sum(axes * axes[flip], axis=0)), ranks)
 
     @property
     def _shape(self) -> tuple[int, int, int, int]:

@@ -1,8 +1,7 @@
 """Three views of a face, each a map of local features that fails in its own way.
 
-``benchmarks/fit_patch_kernels.py`` fits the kernels. The other settings were chosen by the rank-1
-accuracy of the tuning half of the people, which ``benchmarks/accuracy.py rank`` leaves out in its
-brackets.
+The settings were chosen by their accuracy on the tuning half of the people, which
+``benchmarks/accuracy.py`` leaves out in its brackets.
 """
 
 from collections.abc import Callable
@@ -18,14 +17,24 @@ from facefactor.linalg.arrays import Array
 from facefactor.matching.patches.subspace import Kernel, Subspace
 
 PIXELS = 96, 80
+"""The rows and columns of pixels that a face is scaled to."""
 CELLS = 26, 22
+"""The rows and columns of a coarse map: a cell for each square of 4 pixels, and a rim."""
 ORIENTATIONS = 6
+"""The number of Gabor filters at each scale, over half a turn."""
 DIRECTIONS = 8
+"""The number of directions of edges, over a whole turn."""
 WAVELENGTH = 4
+"""Of the finer Gabor filters, in pixels. The coarser ones have twice that."""
+FOCUS = 0.45
+"""A patch counts most this far down the face, as a share of its height: about at the eyes."""
+FOCUS_SPREAD = 0.9, 0.6
+"""How slowly a patch's weight falls from there, as standard deviations in heights and widths of the
+face. The corners are often background."""
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class PatchView:
     """How to map a face, and how to compare two such maps. Lengths are in cells of the map."""
 
     name: str
@@ -55,14 +64,35 @@ class View:
         rows, cols = ((side - self.subspace.patch) // self.step + 1 for side in self.size)
         return rows, cols, self.subspace.components
 
+    @cached_property
+    def patch_weights(self) -> Array:
+        """(rows, cols), which sum to 1."""
+        y, x = (np.linspace(0, 1, count) for count in self.template_shape[:2])
+        squares = ((y[:, None] - FOCUS) / FOCUS_SPREAD[0]) ** 2 + ((x - 0.5) / FOCUS_SPREAD[1]) ** 2
+        weights = np.exp(-squares / 2)
+        return np.asarray(weights / weights.sum(), np.float32)
+
+    def mean(self, patches: Array) -> Array:
+        """The weighted mean of (..., rows, cols) over its patches."""
+        return np.asarray(patches.reshape(*patches.shape[:-2], -1) @ self.patch_weights.ravel())
+
 
 def texture(image: Array) -> Array:
     """Gabor energy at two scales. It ignores which side is lit, and shifts of a pixel or two."""
+    return equalised(gabor_channels(image))
+
+
+def gabor_channels(image: Array) -> Array:
+    """The energy at each scale and orientation, without the lighting: (channels, rows, cols)."""
     even = normalise_lighting(image, 0, 2)
     half = cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     fine, coarse = (gabor_energy(level, WAVELENGTH, ORIENTATIONS) for level in (even, half))
-    energy = np.concatenate([pool(fine, 1, 2), pool(coarse, 0.5, 1)])
-    return _cells(energy / (5 * energy.mean() + 1e-3))
+    return np.concatenate([pool(fine, 0.7, 2), pool(coarse, 0.35, 1)])
+
+
+def equalised(channels: Array) -> Array:
+    """A map whose channels have one mean, since a lens or a shake weakens some throughout."""
+    return _cells(channels / (5 * channels.mean(axis=(1, 2), keepdims=True) + 1e-3))
 
 
 def shape(image: Array) -> Array:
@@ -82,18 +112,19 @@ def _cells(channels: Array) -> Array:
     )
 
 
+# benchmarks/fit_patch_kernels.py prints these three.
 TEXTURE_KERNELS = (
-    Kernel(down=1.388, across=1.404, concentration=0.902, amplitudes=(0.091, 0.036)),
-    Kernel(down=1.41, across=1.444, concentration=2.247, amplitudes=(0.0, 0.074)),
-    Kernel(down=3.857, across=3.065, concentration=0.578, amplitudes=(0.098, 0.136)),
+    Kernel(down=1.116, across=1.123, concentration=1.014, amplitudes=(0.099, 0.031)),
+    Kernel(down=1.117, across=1.137, concentration=2.667, amplitudes=(-0.001, 0.087)),
+    Kernel(down=3.02, across=2.628, concentration=0.598, amplitudes=(0.1, 0.139)),
 )
 SHAPE_KERNELS = (
-    Kernel(down=1.156, across=1.176, concentration=2.253, amplitudes=(0.144,)),
-    Kernel(down=3.716, across=2.92, concentration=1.519, amplitudes=(0.147,)),
+    Kernel(down=1.133, across=1.168, concentration=2.264, amplitudes=(0.141,)),
+    Kernel(down=3.256, across=2.818, concentration=1.555, amplitudes=(0.144,)),
 )
-DETAIL_KERNELS = (Kernel(down=1.512, across=1.511, concentration=0.0, amplitudes=(0.476,)),)
+DETAIL_KERNELS = (Kernel(down=1.501, across=1.509, concentration=0.0, amplitudes=(0.471,)),)
 
-TEXTURE = View(
+TEXTURE = PatchView(
     "texture",
     texture,
     CELLS,
@@ -103,23 +134,23 @@ TEXTURE = View(
     bears_turning=True,
     weight=0.6,
 )
-SHAPE = View(
+SHAPE = PatchView(
     "shape",
     shape,
     CELLS,
-    Subspace(patch=4, components=48, kernels=SHAPE_KERNELS, directions=DIRECTIONS, signed=True),
+    Subspace(patch=5, components=64, kernels=SHAPE_KERNELS, directions=DIRECTIONS, signed=True),
     step=4,
     reach=2,
     bears_turning=True,
     weight=0.27,
 )
-DETAIL = View(
+DETAIL = PatchView(
     "detail",
     detail,
     PIXELS,
-    Subspace(patch=12, components=48, kernels=DETAIL_KERNELS),
-    step=12,
-    reach=1,
+    Subspace(patch=16, components=80, kernels=DETAIL_KERNELS),
+    step=13,
+    reach=2,
     bears_turning=False,
     weight=0.18,
 )
