@@ -1,4 +1,4 @@
-"""Enrolling and identifying, from Python and from the command line, against OpenCV's LBPH."""
+"""Enrolling and identifying, from Python and from the command line, against OpenCV's."""
 
 import json
 import sys
@@ -46,6 +46,7 @@ def run():
         yield from in_python(method, images[::2], images[1::2][:PROBES])
         if count <= 1000:
             yield from as_commands(method, images[::2], images[1::2][:PROBES])
+    yield always_naming()
     folder = data("lfw-strangers")
     with TemporaryDirectory() as temporary:
         # A photo of two people is refused, and that would count as a failed command.
@@ -86,7 +87,7 @@ def in_python(method, known, probes):
         rank_1,
     )
     if method == "multiview" and len(known) == PROBES:
-        # A face that is not named at a glance takes longer.
+        # A face that is not named by the quick stage takes longer.
         strangers = make_faces(PROBES, 1, seed=1)[0]
         yield compare(
             f"`identify`, {who}, {PROBES} strangers one by one",
@@ -94,6 +95,22 @@ def in_python(method, known, probes):
             {PEER: lambda: [lbph.predict(probe) for probe in strangers]},
             lambda accepted, _: f"{accepted} accepted; LBPH names them all",
         )
+
+
+def always_naming():
+    """The paper's own rule against Eigenfaces. Both give every probe the nearest person's name."""
+    images = make_faces(PROBES, 2)[0]
+    known, probes, people = images[::2], images[1::2], np.arange(PROBES)
+    gallery = Gallery(cropped=True, method="2dfa")
+    gallery.enroll_many(zip(map(str, people), known, strict=True))
+    eigenfaces = cv2.face.EigenFaceRecognizer_create()
+    eigenfaces.train(list(known), people)
+    return compare(
+        f"`identify`, `2dfa` always naming, {PROBES} people, {PROBES} probes one by one",
+        lambda: [int(gallery.identify(x, top=1, false_accept_rate=1)[0].name) for x in probes],
+        {"OpenCV Eigenfaces": lambda: [eigenfaces.predict(probe)[0] for probe in probes]},
+        rank_1,
+    )
 
 
 def as_commands(method, known, probes):
