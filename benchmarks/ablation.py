@@ -24,12 +24,11 @@ from harness import data
 from PIL import Image
 
 from facefactor import Gallery, faces_in
-from facefactor.gallery.video import following, naming, tracklet
+from facefactor.gallery.video import following, tracklet
 from facefactor.images.detection import find_faces
 from facefactor.images.detection.yunet import detector, proposals, verification
 from facefactor.images.reading import read_image
-from facefactor.matching import known, rule
-from facefactor.matching import naming as names
+from facefactor.matching import known, naming, rule
 from facefactor.matching.deep import looks, matcher, method
 from facefactor.matching.deep.calibration import SFACE
 
@@ -88,8 +87,9 @@ def identify(_):
 
     matcher.Looks = method.Looks = cache(looks.Looks)
     of_the_rule = {
-        "No further looks when unsure": patch.object(matcher, "UNSURE", (0.01, 0.01)),
-        "None for bad alignment": patch.object(looks.Looks, "is_misaligned", lambda _: False),
+        "No further looks at a misaligned face": patch.object(
+            looks.Looks, "is_misaligned", lambda _: False
+        ),
         "No offset for poor photos": calibrated(low_quality_offset=0),
         "No attenuation by quality": calibrated(low_quality_loss=0),
         "No crowding": calibrated(crowd_weight=0, crowd_allowance=0),
@@ -122,9 +122,9 @@ def collection(work):
 
     switches = {
         "No second question": calibrated(least_correlation=-1, least_pair_correlation=-1),
-        "No growing of named sets": patch.object(names, "_grown", lambda sets, *_: sets),
+        "No growing of named sets": patch.object(naming, "_grown", lambda sets, *_: sets),
         "No rival groups": patch.object(
-            names, "_has_nearer_group", lambda _, __, claims: np.zeros_like(claims.is_sure)
+            naming, "_has_nearer_group", lambda _, __, claims: np.zeros_like(claims.is_sure)
         ),
         "Every photo pooled": patch.object(known, "SAME_LOOK", -1),
     }
@@ -146,7 +146,6 @@ def video(work):
         return {kind: f"{row[2]}, {row[5]}" for kind, row in rows.items()}
 
     switches = {
-        "No further looks": patch.object(naming, "UNSURE", (1, 0)),
         "No rejoining": patch.object(following.Follower, "_rejoin", lambda _: None),
         "Slight tracklets reported": patch.object(tracklet, "POOR_QUALITY", -1),
     }

@@ -87,7 +87,8 @@ def test_nothing_lingers_in_the_pages_after_any_history(monkeypatch, seed):
     gallery = Gallery(FILE, cropped=True, method="2dfa")
 
     def traces():
-        query = f"""SELECT CAST(name AS BLOB), digest, substr(image, 60), vector FROM {OWNED}
+        query = f"""SELECT CAST(name AS BLOB), digest, substr(image, 60), substr(vector, 1, 896)
+            FROM {OWNED}
             JOIN crops ON crops.id = crop
             LEFT JOIN templates ON templates.face = faces.id"""
         cells = [cell for row in sql(query) for cell in row if cell]

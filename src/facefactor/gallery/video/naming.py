@@ -6,17 +6,13 @@ from facefactor.gallery.identification import Identifier, Question
 from facefactor.gallery.results import Identification
 from facefactor.gallery.video.following import Observer
 from facefactor.gallery.video.tracklet import Tracklet
-from facefactor.linalg.arrays import Array
 from facefactor.linalg.threads import one_blas_thread
-from facefactor.matching.deep.matcher import UNSURE
 from facefactor.matching.method import Ranking
 from facefactor.matching.tracklets import as_one_photo, fuse_rankings
 from facefactor.storage.crops import Crop
 
 RANKED_GLIMPSES = 5
 """So many of the best glimpses are ranked one by one, where their templates cannot be fused."""
-STUDIED_GLIMPSES = 3
-"""While the answer is unsure, so many of the best get the network's further looks."""
 
 
 @one_blas_thread()
@@ -43,12 +39,4 @@ def _rank(
     if not (known and network and observer.method == network.key and not network.embeddings):
         count = min(max(top, 10), len(identifier.people))
         return fuse_rankings(identifier.matcher.rank(faces[:RANKED_GLIMPSES], count), top)
-
-    def rank(templates: Array) -> Ranking:
-        return known.rank(known.compare(as_one_photo(known.rule, templates)), top)
-
-    ranking = rank(templates := tracklet.templates)
-    if not UNSURE[0] < ranking.stranger_chance < UNSURE[1]:
-        return ranking
-    templates[:STUDIED_GLIMPSES, :-1] = network.encode({}, faces[:STUDIED_GLIMPSES]).vectors[:, :-1]
-    return rank(templates)
+    return known.rank(known.compare(as_one_photo(known.rule, tracklet.templates)), top)

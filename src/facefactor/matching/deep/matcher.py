@@ -1,4 +1,4 @@
-"""Rank a roster's people for a face, taking more looks at it if they might change the answer."""
+"""Rank a roster's people for a face, taking more looks at it if the first was badly aligned."""
 
 from collections.abc import Sequence
 
@@ -13,8 +13,8 @@ from facefactor.matching.method import Ranking, Roster
 from facefactor.matching.rule import LOG_ODDS
 from facefactor.networks.weights import Weights
 
-UNSURE = 1e-3, 0.1
-"""Between these stranger's chances, further looks might change the answer."""
+SURE_CHANCE = 0.01
+"""A face with a lower stranger's chance gets no further looks, however badly it is aligned."""
 LOOKALIKE = 1e-3
 """Under this stranger's chance, an enrolled photo seems to show somebody else."""
 MAX_LOOKALIKES = 3
@@ -58,7 +58,8 @@ class DeepMatcher:
         opinions = [self._opinion(view, one) for view, one in zip(self._views, viewed, strict=True)]
         looks = Looks(self._weights, face)
         ranking = rank(looks.one())
-        return ranking if _is_sure(ranking, looks) else rank(looks.three())
+        is_sure = ranking.stranger_chance < SURE_CHANCE
+        return ranking if is_sure or not looks.is_misaligned() else rank(looks.three())
 
     def _opinion(self, view: Embedded, vector: Array) -> tuple[float, Array]:
         """A view's weight against the network's, and its z with each photo on the same scale."""
@@ -76,8 +77,3 @@ class DeepMatcher:
                 break
             alike.append(person)
         return alike
-
-
-def _is_sure(ranking: Ranking, looks: Looks) -> bool:
-    chance = ranking.stranger_chance
-    return chance < UNSURE[0] or (chance > UNSURE[1] and not looks.is_misaligned())
