@@ -28,6 +28,10 @@ plugins:
             show_bases: false
 nav:
   - README.md
+  - Guides:
+      - docs/guide-roster.md
+      - docs/guide-archive.md
+      - docs/guide-study.md
   - Recognising faces:
       - docs/gallery.md
       - docs/deep.md
@@ -48,6 +52,8 @@ nav:
       - docs/reproduction.md
   - Reference:
       - docs/api.md
+      - docs/accuracy.md
+      - docs/deciding.md
       - docs/scale-out.md
       - docs/benchmarks.md
       - docs/architecture.md

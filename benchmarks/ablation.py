@@ -56,6 +56,8 @@ def identify(_):
     people = deep.shots(sets.lfw_open(), cropped=False)
     enrolled, strangers = [own[0] for own in people[:1000]], [own[0] for own in people[1001::2]]
     probes = [shot for own in people[1:670:2] for shot in own[1:]]
+    turning = deep.shots(sets.umist()[1::2], cropped=True)
+    turned = [shot for own in turning for shot in own[1:18]]
     families = map(faces_in, sorted(data("wider").glob("*Family_Group*.jpg"))[1::2])
     crowds = {
         "Drawn strangers": deep.shots(sets.synthetic(40, 2)[1::2], cropped=True),
@@ -72,6 +74,8 @@ def identify(_):
         is_named, is_right = rows[:, 2] <= 0.01, rows[:, 0] == rows[:, 1]
         cells["Named among 1,000"] = percent((is_named & is_right)[: len(probes)])
         cells["Their strangers"] = percent(is_named[len(probes) :])
+        rows = deep.ours([x for own in turning for x in own[::18]], turned)
+        cells["UMIST, two photos"] = percent((rows[:, 2] <= 0.01) & (rows[:, 0] == rows[:, 1]))
         for name, crowd in crowds.items():  # One of the crowd is enrolled at a time.
             rows = [
                 deep.ours([one], [shot for other in crowd if other is not own for shot in other])
@@ -92,6 +96,7 @@ def identify(_):
         ),
         "No offset for poor photos": calibrated(low_quality_offset=0),
         "No attenuation by quality": calibrated(low_quality_loss=0),
+        "All of a person's photos pooled": patch.object(known, "SAME_LOOK", -1),
         "No crowding": calibrated(crowd_weight=0, crowd_allowance=0),
         "No crowd of drawings": patch.object(rule, "DRAWN", 2),
         "No margin in small galleries": calibrated(small_gallery_margin=0),
@@ -112,21 +117,18 @@ def collection(work):
 
     def measure():
         found, wrong = collections.found_and_wrong(file, lfw, held_out)
-        both, alone = (lookalikes.kin_listed(work, there, 3)[1] for there in (True, False))
+        both, alone = (lookalikes.kin_listed(work, there)[1] for there in (True, False))
         return {
             "Found": percent(found),
             "Someone else": percent(wrong),
             "Relatives listed": percent(both),
-            "The same, alone": percent(alone),
+            "Relatives listed, person absent": percent(alone),
+            "East Asian, someone else": percent(lookalikes.east_asians_listed(work)[1]),
         }
 
     switches = {
         "No second question": calibrated(least_correlation=-1, least_pair_correlation=-1),
         "No growing of named sets": patch.object(naming, "_grown", lambda sets, *_: sets),
-        "No rival groups": patch.object(
-            naming, "_has_nearer_group", lambda _, __, claims: np.zeros_like(claims.is_sure)
-        ),
-        "Every photo pooled": patch.object(known, "SAME_LOOK", -1),
     }
     table(switches, measure)
 

@@ -50,14 +50,14 @@ def lists(file, enrolled):
         yield photo, found - {photo.absolute()}
 
 
-def kin_listed(work, is_there, step=1):
+def kin_listed(work, is_there):
     """Whether each of the person's own photos is listed, and each of their relatives'."""
     strangers, own, theirs = sorted(data("lfw-strangers").glob("*.jpg"))[:60], [], []
     for family, name in ((kin, one) for kin in FAMILIES for one in kin):
         others = [photo for one in family if one != name for photo in photos_of(one)]
         present = photos_of(name) if is_there else []
         file = scanned(work / f"{name} {is_there}.db", *present, *others, *strangers)
-        for photo, found in lists(file, photos_of(name)[::step]):
+        for photo, found in lists(file, photos_of(name)):
             own += [one.absolute() in found for one in present if one != photo]
             theirs += [one.absolute() in found for one in others]
     return own, theirs
@@ -100,18 +100,27 @@ def children(work):
     print("  named by identify:", strangers_named(list(filter(None, map(faces_in, photos)))))
 
 
-def east_asian(work):
+def east_asians():
     lines = Path(__file__).with_name("east_asian.txt").read_text().splitlines()
-    people = [photos_of(name) for name in lines[1:]]
-    photos, enrolled = [photo for own in people for photo in own], [own[0] for own in people]
+    return [photos_of(name) for name in lines[1:]]
+
+
+def east_asians_listed(work, more=()):
+    """Whether each other photo of a person is listed, and whether each listed one is wrong."""
+    people, found_own, wrong = east_asians(), [], []
+    file = scanned(work / f"east {len(more)}.db", *(x for own in people for x in own), *more)
+    for (photo, found), own in zip(lists(file, [own[0] for own in people]), people, strict=True):
+        wrong += [person(one) != person(photo) for one in found]
+        found_own += [one.absolute() in found for one in own[1:]]
+    return found_own, wrong
+
+
+def east_asian(work):
     others = sorted(data("lfw-strangers").glob("*.jpg"))
     for title, more in ("by themselves", []), ("among 500 others", others):
-        file, wrong, found_own = scanned(work / f"{title}.db", *photos, *more), [], []
-        for (photo, found), own in zip(lists(file, enrolled), people, strict=True):
-            wrong += [person(one) != person(photo) for one in found]
-            found_own += [one.absolute() in found for one in own[1:]]
-        print(f"East Asian people, {title}: found {share(found_own)}; someone else {share(wrong)}")
-    faces = [[sets.central(faces_in(photo)) for photo in own] for own in people]
+        found, wrong = map(share, east_asians_listed(work, more))
+        print(f"East Asian people, {title}: found {found}; someone else {wrong}")
+    faces = [[sets.central(faces_in(photo)) for photo in own] for own in east_asians()]
     print("  named by identify:", strangers_named(faces))
 
 

@@ -1,6 +1,6 @@
 """Name a collection's faces: first whole groups, then each face among the people who claim it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -9,7 +9,6 @@ from facefactor.linalg.arrays import Array
 from facefactor.matching import grouping
 from facefactor.matching.grouping import Groups
 from facefactor.matching.known import Known
-from facefactor.matching.linkage import SURE_SCORE
 from facefactor.matching.sets import FaceSets, best_of_each, close_pairs
 from facefactor.matching.uniqueness import BEYOND_DOUBT
 
@@ -54,7 +53,6 @@ def name_faces(known: Known, groups: Groups, confirmed: Array, rejected: Array) 
     faces, named = groups.faces, known.named
     claims = _claims(known, groups, named.sets)
     claims = _claims(known, groups, _grown(named.sets, groups.sets, claims))
-    claims = replace(claims, is_sure=claims.is_sure & ~_has_nearer_group(known, groups, claims))
     claims = _open_claims(claims, named.people, groups.labels[rejected[0]], rejected[1])
 
     names = Names.nobody(len(faces))
@@ -98,17 +96,6 @@ def _grown(references: FaceSets, groups: FaceSets, claims: _Claims) -> FaceSets:
     grown = both.pooled(np.append(np.arange(len(references)), claims.references[best]))
     grown.crowding[claims.references[best]] = groups.crowding[claims.groups[best]]
     return grown
-
-
-def _has_nearer_group(known: Known, groups: Groups, claims: _Claims) -> Array:
-    """Which claims are on a group that is nearer to an unnamed group than to the person."""
-    is_unnamed = groups.sets.sizes > 1
-    is_unnamed[claims.groups[claims.is_sure]] = False
-    # Two groups that score more than `SURE_SCORE` have merged already, so few claims can lose.
-    weak = np.flatnonzero(claims.is_sure & (claims.scores < SURE_SCORE))
-    is_beaten, claimed = np.zeros(len(claims.scores), bool), groups.sets[claims.groups[weak]]
-    is_beaten[weak] = _nearest(known, claimed, groups.sets[is_unnamed]) > claims.scores[weak]
-    return is_beaten
 
 
 def _nearest(known: Known, sets: FaceSets, rivals: FaceSets) -> Array:
