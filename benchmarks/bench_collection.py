@@ -18,6 +18,7 @@ from accuracy_collection import bcubed
 from harness import FRESH, PROGRAM, Result, compare, data, output, peak_of, show
 
 from facefactor import Gallery, faces_in
+from facefactor.images.metadata import read_metadata
 from facefactor.linalg.arrays import unit_length
 from facefactor.matching.deep import Deep
 from facefactor.networks.weights import find_weights
@@ -58,6 +59,37 @@ def scan(work, size):
     peers = {"`identify`": partial(output, PROGRAM, "identify", work / "few.db", folder)}
     name = "First `scan`, 300 photos"
     yield compare(name, ours, peers, answers, goal=1, seconds=10, traced=False)
+
+
+def importing(work, size):
+    """Export the names of 50 people, and get them back in a new gallery."""
+    for person in (people := sorted(data("lfw158").iterdir())[:50]):
+        shutil.copytree(person, work / "tagged" / person.name)
+
+    def names_in(file):
+        with Gallery(file) as gallery:
+            return {(face.path, face.box, face.name) for face in gallery.collection.named()}
+
+    with Gallery(work / "lost.db") as gallery:
+        gallery.collection.scan(folder := work / "tagged")
+        gallery.enroll_many((person.name, min(person.iterdir())) for person in people)
+        gallery.collection.write_sidecars()
+    output(PROGRAM, "scan", work / "rebuilt.db", folder, "--import-names")
+    before, after = names_in(work / "lost.db"), names_in(work / "rebuilt.db")
+    answers = f"{len(before & after)} of {len(before)} names come back; {len(after - before)} new"
+    ours = partial(output, PROGRAM, "scan", FRESH, folder, "--import-names")
+    peers = {"a plain `scan`": partial(output, PROGRAM, "scan", FRESH, folder)}
+    name = "`scan --import-names`, 500 tagged photos"
+    yield compare(name, ours, peers, lambda *_: answers, goal=0.91, seconds=20, traced=False)
+
+    def scan_once():
+        with Gallery() as gallery:
+            gallery.collection.scan(*people)
+
+    files = [str(photo) for person in people for photo in person.iterdir()]
+    dates = best_of_three(lambda: [read_metadata(file, [], False) for file in files])[1]
+    whole = best_of_three(scan_once)[1]
+    yield Result("Reading 500 photos' dates", dates, "their scan", whole, 33, None, "")
 
 
 def rescan(work, size):
@@ -204,7 +236,7 @@ def scores(labels, people):
     return f"{precision:.3f} / {recall:.3f}"
 
 
-PARTS = {part.__name__: part for part in (scan, rescan, cluster, large, remove, group)}
+PARTS = {part.__name__: part for part in (scan, importing, rescan, cluster, large, remove, group)}
 
 
 def run(arguments=()):

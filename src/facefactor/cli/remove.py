@@ -105,10 +105,8 @@ def _lines(done: "facefactor.Removal", file: Path, verb: str) -> Iterator[str]:
     if not (done.photos or done.faces):
         return
     who = f"{', '.join(done.people)}: " if done.people else ""
-    photos, faces = (
-        counted(len(done.photos), "enrolled photo"),
-        counted(len(done.faces), "scanned face"),
-    )
+    photos = counted(len(done.photos), "enrolled photo")
+    faces = counted(len(done.faces), "scanned face")
     yield f"{verb} {who}{photos} and {faces}."
     for folder, count in list(done.folders.items())[:MAX_LISTED]:
         yield f"  {counted(count, 'face')} in {folder}"

@@ -34,10 +34,8 @@ class Renaming:
 def rename(database: Database, old: str, new: str, merge: bool) -> Renaming:
     new = normal_name(new)
     with correcting(database) as connection:
-        person, other = (
-            person_called(database, connection, old),
-            find_person(database, connection, new),
-        )
+        person = person_called(database, connection, old)
+        other = find_person(database, connection, new)
         if other is None or other.id == person.id:
             check_name(name := other.name if other else new, database.label)
             people.put_people(connection, [renamed := person._replace(name=name)])

@@ -76,11 +76,9 @@ class Refused:
     error: FaceFactorError
 
     def result(self) -> Enrolment:
-        path, name, external_id = (
-            origin(self.request.photo),
-            self.request.name,
-            self.request.external_id,
-        )
+        path = origin(self.request.photo)
+        name = self.request.name
+        external_id = self.request.external_id
         return Enrolment(path, name, "error", message=str(self.error), external_id=external_id)
 
     def with_advice(self) -> "Refused":
@@ -167,11 +165,9 @@ class Enroller:
     def _save(
         self, recogniser: Recogniser, batch: Sequence[Accepted | Refused]
     ) -> list[Enrolment | Refused]:
-        database, results, templates = (
-            self.state.database,
-            list[Enrolment | Refused](),
-            dict[int, Encoded](),
-        )
+        database = self.state.database
+        results = list[Enrolment | Refused]()
+        templates = dict[int, Encoded]()
         whole: list[int] = []
         with self.state.adding() as connection:
             if self.replacing and not people.are_sound(connection):

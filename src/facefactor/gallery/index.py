@@ -223,10 +223,8 @@ class FaceIndex:
 
     def _groups(self, recogniser: Recogniser, revisions: Revisions) -> tuple[Scanned, Groups]:
         def make(_: object) -> tuple[Scanned, Groups]:
-            embedded, rule = (
-                self._embedded(recogniser, revisions),
-                self._rule(recogniser, revisions),
-            )
+            embedded = self._embedded(recogniser, revisions)
+            rule = self._rule(recogniser, revisions)
             scanned = embedded.faces
             entry = Entry(cache.GROUPS, f"{grouping.VERSION} {recogniser.method.key}")
             with self._database.read() as connection:

@@ -184,10 +184,8 @@ class Faces(Sequence[ScannedFace]):
         people, found = dict(enumerate(labels.people)), []
         for face, number, score, status in zip(ids, numbers, scores, statuses, strict=True):
             if at := located.get(face):
-                who, (path, *copies) = (
-                    None if status == IGNORED else people.get(number),
-                    _existing(at.paths),
-                )
+                who = None if status == IGNORED else people.get(number)
+                (path, *copies) = _existing(at.paths)
                 person, name, external_id = who or (None, None, None)
                 x, y, width, height, time, start, end = at.position
                 seen = face, path, (x, y, width, height), name, round(score, 4) or None

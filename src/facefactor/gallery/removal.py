@@ -196,10 +196,8 @@ def _carry_out(connection: sqlite3.Connection, plan: _Plan, dry_run: bool) -> Re
         names.drop_telltale(
             connection, [] if plan.people else [x for at in located.values() for x in at.paths]
         )
-    who, photos = (
-        tuple(one.name for one in plan.people),
-        tuple(x.id for x in plan.photos if x.person),
-    )
+    who = tuple(one.name for one in plan.people)
+    photos = tuple(x.id for x in plan.photos if x.person)
     return Removal(
         who,
         photos,

@@ -26,6 +26,8 @@ def enroll_roster(
     if not (found := under_header(path, read_text(path), NAMES, PHOTOS)):
         raise DataError(f"{path}: expected a header with the columns 'name' and 'photo'")
     header, rows = found
+    if not rows:
+        raise DataError(f"{path}: there are no rows under the header")
     columns = [column_of(header, titles) for titles in (NAMES, PHOTOS, IDS)]
     results, wanted = {}, {}
     for line, cells in rows:
@@ -35,7 +37,11 @@ def enroll_roster(
         elif not (name and photo):
             problem = f"the {'photo' if name else 'name'} is missing"
         else:
-            wanted[line] = name, path.parent / photo.replace("\\", "/"), external_id
+            wanted[line] = (
+                " ".join(name.split()),
+                path.parent / photo.replace("\\", "/"),
+                external_id,
+            )
             continue
         results[line] = Enrolment(None, name or None, "error", message=problem)
     results |= zip(wanted, enroll(list(wanted.values())) if wanted else [], strict=True)

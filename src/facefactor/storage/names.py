@@ -92,10 +92,8 @@ def note_removed(connection: sqlite3.Connection, names: Iterable[str]) -> None:
 
 def removed_test(connection: sqlite3.Connection) -> Callable[[str], bool]:
     """A function that says whether someone of this name was ever removed."""
-    gallery, digests = (
-        gallery_id(connection),
-        {x for (x,) in connection.execute("SELECT * FROM removed")},
-    )
+    gallery = gallery_id(connection)
+    digests = {x for (x,) in connection.execute("SELECT * FROM removed")}
     return lambda name: _digest(gallery, name) in digests
 
 

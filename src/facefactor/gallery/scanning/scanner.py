@@ -32,6 +32,7 @@ from facefactor.storage import cache, erasure, faces, files
 from facefactor.storage.cache import Encoded, Entry
 from facefactor.storage.faces import FaceRow
 from facefactor.storage.files import DEFAULT_SEARCH, File
+from facefactor.storage.settings import gallery_id
 
 SAVE_SECONDS = 2
 """How often a scan saves its work."""
@@ -79,12 +80,10 @@ class Scanner:
     def __init__(
         self, state: State, recogniser: Recogniser, listing: OnDisk, options: Options
     ) -> None:
-        self._state, self._database, self._listing, self._options = (
-            state,
-            state.database,
-            listing,
-            options,
-        )
+        self._state = state
+        self._database = state.database
+        self._listing = listing
+        self._options = options
         self.tagged: list[tuple[Listed, Metadata]] = []
         """The photos whose metadata names somebody."""
         self._report, self._spelling = Scan(), Spelling()
@@ -97,7 +96,7 @@ class Scanner:
         with self._database.read() as connection:
             self._stored = {file.place: file for file in files.read(connection)}
             searched, tombstones = files.read_searched(connection), faces.tombstones(connection)
-            decided = faces.decided_contents(connection)
+            decided, self._gallery = faces.decided_contents(connection), gallery_id(connection)
         for place, stored in self._stored.items():
             if place not in listing.files:
                 self._unlisted[stored.content].append(stored)
@@ -259,10 +258,8 @@ class Scanner:
     ) -> list[File]:
         rows, templates = [], dict[int, Encoded]()
         for one in searched:
-            content, old = (
-                files.content_of(connection, one.digest),
-                self._stored.get(one.file.place),
-            )
+            content = files.content_of(connection, one.digest)
+            old = self._stored.get(one.file.place)
             # A video that is cut short is read again by every scan, as it may yet arrive whole.
             files.set_searched(
                 connection, content, None if one.error else self._options.min_face or DEFAULT_SEARCH
@@ -317,9 +314,8 @@ class Scanner:
             self._report = replace(self._report, notes=(*self._report.notes, *metadata.problems))
             if metadata.regions and metadata.header:
                 self.tagged.append((reading.file, metadata))
-                # A sidecar that changed by an export has no news.
-                is_news = reading.digest or not all(one.gallery for one in metadata.regions)
-                self._report = replace(self._report, tagged=self._report.tagged + bool(is_news))
+                is_news = any(one.gallery != self._gallery for one in metadata.regions)
+                self._report = replace(self._report, tagged=self._report.tagged + is_news)
         if reading.error:
             self._fail(reading.error, done=reading.faces is None)
         if reading.faces is not None:
