@@ -171,9 +171,14 @@ def detection(_):
         if "megapixels" not in title and "panorama" not in title
     }
 
+    dim = [(read_image(path) // 8, labels) for path, labels in wider[::2]]
+
+    def search(photos):
+        outcomes = (rates.outcome(rates.ours(yunet)(photo), labels) for photo, labels in photos)
+        return map(np.concatenate, zip(*outcomes, strict=True))
+
     def measure():
-        outcomes = (rates.outcome(rates.ours(yunet)(path), labels) for path, labels in wider)
-        found, false = map(np.concatenate, zip(*outcomes, strict=True))
+        found, false = search(wider)
         named = [
             str(k) in [answer.name for answer in gallery.identify(find_faces(photo, yunet))]
             for photos in kinds.values()
@@ -182,6 +187,7 @@ def detection(_):
         return {
             "WIDER found": percent(found > 0),
             "False boxes": f"{len(false) / len(wider):.2f}",
+            "Found in dim copies": percent(next(search(dim)) > 0),
             "Hard photos named": percent(named),
         }
 
