@@ -1,6 +1,7 @@
 """Naming everyone in whole photos, against the loops that OpenCV's users write."""
 
 import json
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -117,8 +118,8 @@ def network_races(root):
     }
     for kind, (paths, goal) in races.items():
 
-        def ours(paths=paths):
-            faces = (face for photo in gallery.identify_many(paths) for face in photo if face.box)
+        def ours(paths=paths, identify=gallery.identify_many):
+            faces = (face for photo in identify(paths) for face in photo if face.box)
             return [face.name is not None for face in faces]
 
         def answers(one, other):
@@ -128,6 +129,9 @@ def network_races(root):
         peers = {"OpenCV's YuNet and SFace": lambda paths=paths: peer.identify(paths)}
         work = f"`identify_many`, {len(paths)} {kind}"
         yield compare(work, ours, peers, answers, goal=goal, seconds=2, traced=False)
+        singly = partial(ours, paths, partial(map, gallery.identify))
+        work = f"`identify`, the same {kind} one by one"
+        yield compare(work, singly, peers, answers, seconds=2, traced=False)
 
 
 def cascade_race(root, truth):

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from facefactor.errors import FaceFactorError
 from facefactor.linalg.arrays import blocks
-from facefactor.linalg.threads import cores, one_blas_thread
+from facefactor.linalg.threads import cores, is_alone, one_blas_thread
 
 Item = TypeVar("Item")
 Shared = TypeVar("Shared")
@@ -56,6 +56,13 @@ def parallel_map(
         )
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def on_idle_cores(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """Share out the steps of one photo, unless other callers are using the cores already."""
+    if not is_alone():
+        return list(map(function, items))
+    return list(parallel_map(lambda _, item: function(item), items, shared=None))
 
 
 def shares(count: int) -> list[slice]:

@@ -31,6 +31,7 @@ class _Calls:
 
 _calls = _Calls()
 _nested = ContextVar("nested", default=False)
+_thread = threading.local()
 
 
 def cores() -> int:
@@ -38,6 +39,11 @@ def cores() -> int:
     if limit := thread_limit():
         return limit
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def is_alone() -> bool:
+    """Whether no other caller's work is under way in this process."""
+    return _calls.working <= _nested.get()
 
 
 def thread_limit() -> int | None:
@@ -76,8 +82,12 @@ def one_blas_thread() -> Iterator[None]:
 
     Its own threads change the rounding, and spin after each product on cores that ours need.
     """
+    libraries = _blas("scipy.linalg" in sys.modules)
+    if (outer := getattr(_thread, "limited", None)) is libraries:
+        yield  # Setting a limit again would take as long as matching a face by 2DFA.
+        return
     with no_fork():
-        calls, (process_wide, per_thread, neither) = _calls, _blas("scipy.linalg" in sys.modules)
+        calls, (process_wide, per_thread, neither) = _calls, libraries
         # threadpoolctl ties a limit to the thread that set it until a ``with`` ends, hence these
         # empty ones: the caller who lifts the limit may not be the one who set it.
         with calls.changed:
@@ -87,8 +97,10 @@ def one_blas_thread() -> Iterator[None]:
             calls.limiting += 1
         try:
             with per_thread.limit(limits=1):
+                _thread.limited = libraries
                 yield
         finally:
+            _thread.limited = outer
             with calls.changed:
                 calls.limiting -= 1
                 if not calls.limiting:

@@ -6,6 +6,7 @@ import numpy as np
 
 from facefactor.images.face import Face
 from facefactor.linalg.arrays import Array
+from facefactor.linalg.parallel import on_idle_cores
 from facefactor.matching.deep.looks import Looks
 from facefactor.matching.embedding import Embedded, Embedding
 from facefactor.matching.known import Known
@@ -41,15 +42,15 @@ class DeepMatcher:
         self, faces: Sequence[Face], top: int, claim: int | None = None, judge: bool = True
     ) -> list[Ranking]:
         viewed = [view.embedding.vectors(faces) for view in self._views]
-        return [
-            self._rank_face(face, own, top, claim)
-            for face, *own in zip(faces, *viewed, strict=True)
-        ]
+        each = zip(faces, *viewed, strict=True)
+        return on_idle_cores(lambda one: self._rank_face(one[0], one[1:], top, claim), each)
 
     def lookalikes(self, photos: Sequence[int]) -> list[list[int]]:
         return [self._lookalikes(photo) for photo in photos]
 
-    def _rank_face(self, face: Face, viewed: list[Array], top: int, claim: int | None) -> Ranking:
+    def _rank_face(
+        self, face: Face, viewed: Sequence[Array], top: int, claim: int | None
+    ) -> Ranking:
         def rank(template: Array) -> Ranking:
             probe = self.known.rule.faces(template[None])
             likeness = self.known.compare(probe, opinions)

@@ -3,6 +3,7 @@
 from cmath import phase
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from math import ceil, degrees, pi
 
 import cv2
@@ -36,6 +37,7 @@ from facefactor.images.detection.yunet.verification import (
     verify,
 )
 from facefactor.linalg.arrays import Array
+from facefactor.linalg.parallel import on_idle_cores
 from facefactor.networks.weights import Weights
 from facefactor.networks.yunet import STRIDES
 
@@ -147,16 +149,19 @@ class YuNet:
         """The faces among the proposals, but for those that are known for certain."""
         pixels, scale = photo.read(1)  # Whatever detail is already decoded will do.
         taken = [face.square for face in known if face.confidence >= CERTAIN]
-        faces: list[Proposal] = []
-        for proposal in proposals:
-            if any(map(proposal.square.overlaps, taken)):
-                continue
-            is_upright = self.video or 0 in _orientations(faces, UPRIGHT)
+        left = [one for one in proposals if not any(map(one.square.overlaps, taken))]
+
+        def check(proposal: Proposal, is_upright: bool = True) -> list[Proposal]:
             is_large = not self.video and proposal.width >= LARGE * self._smallest(photo)
             turns = FEW_TURNS if is_upright and not is_large else ALL_TURNS
-            if face := verify(self.weights, pixels, proposal.moved(scale), turns, least):
-                faces.append(face.moved(1 / scale))
-        return faces
+            face = verify(self.weights, pixels, proposal.moved(scale), turns, least)
+            return [face.moved(1 / scale)] if face else []
+
+        # Once a face shows that the photo is upright, the others need fewer turns.
+        faces: list[Proposal] = []
+        while left and not (self.video or 0 in _orientations(faces, UPRIGHT)):
+            faces += check(left.pop(0), is_upright=False)
+        return [*faces, *chain.from_iterable(on_idle_cores(check, left))]
 
     def _smallest(self, photo: Photo) -> float:
         side = max(photo.shape)
