@@ -81,6 +81,10 @@ def header(kind: Format, file: IO[bytes]) -> Header:
     )
 
 
+def is_animated(kind: Format, file: IO[bytes]) -> bool:
+    return bool(getattr(_open(kind, file), "is_animated", False))
+
+
 def upright_pixels(image: Image.Image) -> Array:
     _load(image)  # This comes first, because it turns a TIFF upright and drops its orientation.
     is_deep = image.mode[0] in "IF"
