@@ -99,6 +99,14 @@ def test_one_answer_for_each_appearance(request, people, clip, method):
         assert answer.path == str(clip)
 
 
+@pytest.mark.parametrize("name", ["slides.gif", "slides.webp"])
+def test_a_slide_lasts_as_long_as_it_is_shown(gallery, story, tmp_path, name):
+    first, *rest = (Image.fromarray(frame) for frame in story[::10])
+    first.save(tmp_path / name, save_all=True, append_images=rest, duration=5000, quality=95)
+    answers = gallery.identify(tmp_path / name)
+    assert spans(answers) == [("P01", 0, 4.9), ("P02", 5, 9.9), (None, 15, 19.9)]
+
+
 def test_a_tracker_names_every_frame_and_hands_over_appearances(gallery, story):
     tracker, shown, ended = gallery.tracker(), [], []
     for number, frame in enumerate(story):

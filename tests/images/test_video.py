@@ -4,9 +4,10 @@ from fractions import Fraction
 import av
 import numpy as np
 import pytest
+from PIL import Image
 
 from facefactor.errors import ImageError
-from facefactor.images.video import frame_count, is_video, read_video
+from facefactor.images.video import frame_at, frame_count, is_video, read_video
 
 PICTURE = np.zeros((32, 48, 3), np.uint8)
 PICTURE[:16, :16] = 255, 0, 0
@@ -62,6 +63,57 @@ def test_variable_rate_and_long_sound_are_no_damage(tmp_path):
     uneven = [0, 0.1, 0.2, 2, 2.1, 5, 9]
     assert times(write(tmp_path / "a.webm", uneven, "libvpx")) == pytest.approx(uneven)
     assert times(write(tmp_path / "a.mkv", sound=12)) == pytest.approx(STEADY)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+def test_a_frame_is_held_until_the_next_but_not_through_a_break(tmp_path, name):
+    path = write(tmp_path / name, [0, 0.1, 5.1, 5.2, 900, 900.1, 900.2, 900.3])
+    assert [frame.held for frame in read_video(path)][:5] == [0, 4.9, 0, 0, 0]
+
+
+def test_the_last_frame_is_held_until_the_sound_ends(tmp_path):
+    *_, last = read_video(write(tmp_path / "a.mkv", [0, 5], sound=10))
+    assert last.held == 4.9
+
+
+def write_one(path, frame, **options):
+    with av.open(path, "w") as file:
+        stream = file.add_stream("libx264", 10, {"crf": "1", **options}, width=48, height=32)
+        stream.codec_context.pix_fmt = frame.format.name
+        file.mux(stream.encode(frame) + stream.encode())
+    return path
+
+
+def test_an_interlaced_frame_is_one_of_its_fields(tmp_path):
+    woven = np.zeros((32, 48, 3), np.uint8)
+    woven[::2, :16] = woven[1::2, 32:] = 255
+    stored = av.VideoFrame.from_ndarray(woven).reformat(format="yuv420p")
+    (frame,) = read_video(write_one(tmp_path / "a.ts", stored, **{"x264-params": "tff=1"}))
+    for picture in frame.grey(), frame.pixels()[..., 0]:
+        assert np.array_equal(picture > 128, np.tile(np.arange(48) < 16, (32, 1)))
+
+
+@pytest.mark.parametrize("layout", ["yuv420p", "yuv420p10le"])
+def test_a_colour_space_that_ffmpeg_cannot_convert_is_read_as_grey(tmp_path, layout):
+    stored = av.VideoFrame.from_ndarray(PICTURE).reformat(format=layout)
+    path = write_one(tmp_path / "a.mp4", stored, **{"x264-params": "colormatrix=YCgCo"})
+    (frame,) = read_video(path)
+    assert np.array_equal(frame.pixels() > 50, np.dstack([PICTURE[..., 0] > 0] * 3))
+
+
+@pytest.mark.parametrize("name", ["a.gif", "a.webp"])
+def test_an_animation_is_a_video_and_a_still_is_not(tmp_path, name):
+    pictures = [np.maximum(PICTURE, np.roll(PICTURE, 8 * step, axis=1)) for step in range(4)]
+    first, *rest = map(Image.fromarray, pictures)
+    first.save(path := tmp_path / name)
+    assert not is_video(path)
+    first.save(path, save_all=True, append_images=rest, duration=[100, 500, 100, 2000], lossless=1)
+    assert is_video(path)
+    frames = list(read_video(path))
+    assert [(x.time, x.held) for x in frames] == [(0, 0), (0.1, 0.4), (0.6, 0), (0.7, 1.9)]
+    for frame, picture in zip(frames, pictures, strict=True):
+        assert np.array_equal(frame.pixels(), picture)
+        assert np.array_equal(frame_at(path, frame.time), picture)
 
 
 def test_a_video_trimmed_without_coding_it_again_starts_at_the_cut(tmp_path):

@@ -37,15 +37,20 @@ RAW = Format(
 )
 """Most raw files lack a signature and start like a TIFF. `decoders.raw.is_raw` knows those."""
 
+GIF = Format("GIF", ".gif", rb"GIF8[79]a")
+WEBP = Format("WebP", ".webp", rb"RIFF....WEBP")
+ANIMATIONS = GIF, WEBP
+"""A file of these formats is a video if it has several frames."""
+
 PHOTOS = (
     Format("JPEG", ".jpg .jpeg .jpe .jfif .mpo", rb"\xff\xd8\xff"),
     Format("PNG", ".png", rb"\x89PNG"),
-    Format("GIF", ".gif", rb"GIF8[79]a"),
+    GIF,
     Format("BMP", ".bmp", rb"BM.{13}\0\0\0"),
     Format("PGM", ".pgm .ppm .pbm .pnm", rb"P[1-6]\s+[#\d]"),
     RAW,
     Format("TIFF", ".tif .tiff", rb"II[*+]\0|MM\0[*+]"),
-    Format("WebP", ".webp", rb"RIFF....WEBP"),
+    WEBP,
     Format("AVIF", ".avif .avifs", rb"....ftyp(....){0,9}avi[fs]"),
     Format("HEIC", ".heic .heics .heif .heifs .hif", rb"....ftyp(he[iv][cxms]|mif1|msf1)"),
     Format("JPEG 2000", ".jp2 .j2k .j2c .jpc .jpf .jpx", rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51"),

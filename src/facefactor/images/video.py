@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
@@ -11,8 +11,16 @@ import cv2
 import numpy as np
 
 from facefactor.errors import ImageError
+from facefactor.images.decoders.pillow import is_animated
 from facefactor.images.face import resize
-from facefactor.images.formats import MAX_PIXELS, PHOTOS, VIDEO, format_by_name, format_of
+from facefactor.images.formats import (
+    ANIMATIONS,
+    MAX_PIXELS,
+    PHOTOS,
+    VIDEO,
+    format_by_name,
+    format_of,
+)
 from facefactor.images.sources import Source, blaming, describe, open_file
 from facefactor.linalg.arrays import Array
 from facefactor.linalg.threads import cores, no_fork
@@ -23,7 +31,7 @@ if TYPE_CHECKING:
 
 SELF_CONTAINED = {
     "format_whitelist": "mov,matroska,avi,asf,flv,mpeg,mpegts,mpegvideo,ogg,mxf,dv,gif,apng,"
-    "yuv4mpegpipe,h264,hevc,m4v,mjpeg,ivf,nut,rm",
+    "webp_anim,yuv4mpegpipe,h264,hevc,m4v,mjpeg,ivf,nut,rm",
     "protocol_whitelist": "none",
 }
 """FFmpeg's options that keep a playlist from making it open other files or addresses."""
@@ -32,6 +40,10 @@ LUMA_FIRST = frozenset({"yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p",
 CREATION_TAGS = "com.apple.quicktime.creationdate", "creation_time", "date"
 SAME_TIME = 1e-4
 """Two times that differ by fewer seconds are one frame's."""
+HOLD = 0.1
+"""A frame that is shown for more seconds than this is held, as a slide is."""
+BREAK = 60
+"""More seconds than this between two frames are a break in the recording, and no held frame."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +65,9 @@ class Frame:
     """Seconds from the start of the file, as a player shows them."""
     stored: "VideoFrame"
     display: Display
+    source: Source
+    held: float = 0.0
+    """For how many seconds past `HOLD` it stays on the screen."""
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -62,15 +77,28 @@ class Frame:
 
     def pixels(self) -> Array:
         """The upright picture as RGB uint8."""
-        return self._upright(self.stored.to_ndarray(format="rgb24", threads=1))
+        try:
+            return self._upright(self.stored.to_ndarray(format="rgb24", threads=1))
+        except OSError:  # FFmpeg cannot convert some colour spaces, such as YCgCo.
+            return cv2.cvtColor(self.grey(), cv2.COLOR_GRAY2RGB)
 
     def grey(self) -> Array:
         """Its luma, which is far quicker to get. Black and white may be 16 and 235."""
-        if self.stored.format.name not in LUMA_FIRST:
-            return self._upright(self.stored.to_ndarray(format="gray", threads=1))
-        return self._upright(np.from_dlpack(self.stored.planes[0]))
+        with blaming(self.source, "frames that cannot be read"):
+            if self.stored.format.name in LUMA_FIRST:
+                return self._upright(np.from_dlpack(self.stored.planes[0]))
+            # Luma is taken alike from every colour space, so one that FFmpeg knows is named.
+            luma = self.stored.to_ndarray(format="gray", src_colorspace="itu709", threads=1)
+            return self._upright(luma)
+
+    def followed_at(self, time: float) -> "Frame":
+        """The same frame, held until the next one's time."""
+        shown = time - self.time
+        return replace(self, held=round(shown - HOLD, 3)) if HOLD < shown <= BREAK else self
 
     def _upright(self, pixels: Array) -> Array:
+        if self.stored.interlaced_frame:  # Its odd rows were filmed at another moment.
+            pixels = pixels[::2]
         if self.display.transposed:
             pixels = cv2.transpose(pixels)
         for axis in np.flatnonzero(self.display.flips):
@@ -79,16 +107,19 @@ class Frame:
 
 
 def is_video(source: object) -> bool:
-    """Whether this is the path of a video. What has a photo's suffix is not looked into."""
+    """Whether this is the path of a video or an animation. A still's suffix is believed."""
     if not isinstance(source, str | os.PathLike):
         return False
     by_name = format_by_name(source)
-    if by_name in PHOTOS:
+    if by_name in PHOTOS and by_name not in ANIMATIONS:
         return False
     try:
         with open_file(source) as file:
-            return (format_of(file) or by_name) is VIDEO
-    except (OSError, ValueError):
+            kind = format_of(file)
+            if kind and kind in ANIMATIONS:
+                return is_animated(kind, file)
+            return (kind or by_name) is VIDEO
+    except Exception:  # On damaged data, decoders raise almost any type.
         return False  # Reading it as a photo will say what is wrong.
 
 
@@ -98,19 +129,20 @@ def read_video(source: Source) -> Iterator[Frame]:
     A damaged file gives the frames that can be read, and then raises `ImageError`.
     """
     with _open(source) as (file, stream):
-        period = 1 / float(stream.guessed_rate or 25)
-        origin = (file.start_time or 0) / 1e6
-        display, time, expected = None, 0.0, 0.0
-        for stored in _decode(file, stream):
-            if stored.time is None:  # A bare stream has no clock.
-                time = expected
-            elif stored.time - origin < time - 1:  # That of joined recordings starts again.
-                origin, time = stored.time - expected, expected
-            else:
-                time = max(time, stored.time - origin)
-            expected = time + period
-            display = display or _display(stream, stored)
-            yield Frame(time, stored, display)
+        timed = _timed(file, stream)
+        time, stored = next(timed)
+        frame = Frame(time, stored, _display(stream, stored), source)
+        try:
+            # Only the next frame's time says for how long a frame is shown.
+            for time, stored in timed:
+                yield frame.followed_at(time)
+                frame = replace(frame, time=time, stored=stored)
+        except Exception:
+            yield frame
+            raise
+        own_end = time + float(stored.duration * (stream.time_base or 0))
+        file_end = _stated_duration(file, stream) - (file.start_time or 0) / 1e6
+        yield frame.followed_at(max(own_end, file_end))
 
 
 def frame_at(source: Source, time: float) -> Array:
@@ -123,7 +155,7 @@ def frame_at(source: Source, time: float) -> Array:
                 if stored.time is None or stored.time - origin > time + SAME_TIME:
                     break
                 if stored.time - origin > time - SAME_TIME:
-                    return Frame(time, stored, _display(stream, stored)).pixels()
+                    return Frame(time, stored, _display(stream, stored), source).pixels()
     for frame in read_video(source):
         if frame.time >= time:
             return frame.pixels()
@@ -167,6 +199,22 @@ def _open(source: Source) -> Iterator[tuple["InputContainer", "VideoStream"]]:
         codec.options = {"max_pixels": str(MAX_PIXELS)}  # The size can change on the way.
         codec.thread_count, codec.thread_type = min(cores(), 16), "AUTO"
         yield container, stream
+
+
+def _timed(file: "InputContainer", stream: "VideoStream") -> Iterator[tuple[float, "VideoFrame"]]:
+    """Each frame with its time, which never runs back."""
+    period = 1 / float(stream.guessed_rate or 25)
+    origin = (file.start_time or 0) / 1e6
+    time = expected = 0.0
+    for stored in _decode(file, stream):
+        if stored.time is None:  # A bare stream has no clock.
+            time = expected
+        elif stored.time - origin < time - 1:  # That of joined recordings starts again.
+            origin, time = stored.time - expected, expected
+        else:
+            time = max(time, stored.time - origin)
+        expected = time + period
+        yield time, stored
 
 
 def _decode(file: "InputContainer", stream: "VideoStream") -> Iterator["VideoFrame"]:

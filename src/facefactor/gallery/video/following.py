@@ -159,6 +159,8 @@ def follow(frames: Iterable[Frame], observer: Observer) -> Iterator[Tracklet]:
             yield from follower.update(frame.grey(), frame.time, detect, due=glimpses is not None)
             for tracklet in follower.visible:
                 tracklet.trail.extend((number, *tracklet.box(frame.shape)))
+                if tracklet.end == frame.time:
+                    tracklet.end += frame.held
     except ImageError:
         yield from follower.finish()
         raise
