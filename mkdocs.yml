@@ -41,6 +41,7 @@ nav:
       - docs/video.md
       - docs/collections.md
       - docs/server.md
+      - docs/deployment.md
       - docs/migrating.md
       - docs/responsible-use.md
   - Research:

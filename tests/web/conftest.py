@@ -20,14 +20,14 @@ def serving():
             "-m",
             "facefactor",
             "serve",
-            *arguments,
             "--port=0",
             "--no-browser",
+            *arguments,
         ]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         with subprocess.Popen(command, env=os.environ | environment, **pipes) as server:
             try:
-                link = re.search(r"http://127\.0\.0\.1:\S+", server.stdout.readline())
+                link = re.search(r"https?://127\.0\.0\.1:\S+", server.stdout.readline())
                 assert link, server.stderr.read()
                 yield server, link[0]
             finally:

@@ -1,4 +1,5 @@
 import json
+import mimetypes
 import os
 import socket
 import subprocess
@@ -15,10 +16,10 @@ from click.testing import CliRunner
 from fastapi.testclient import TestClient
 from PIL import Image
 
-from facefactor import Gallery
+from facefactor import Gallery, faces_in
 from facefactor.cli import main
 from facefactor.web import Keys, create_app
-from facefactor.web.guard import MAX_UPLOAD
+from facefactor.web.uploads import MAX_UPLOAD
 
 BEARER = {"Authorization": "Bearer open-sesame"}
 HOME = "http://127.0.0.1:8765"
@@ -73,8 +74,86 @@ def test_enrolling_renaming_and_removing(client, gallery):
     assert client.post("/api/rename", params=merge).status_code == 204
     assert len(client.get("/api/list", params={"name": "person 03"}).json()) == 2
     client.post("/api/remove", params={"photo": new["photo"]})
-    client.post("/api/remove", params={"name": "person 00"})
+    report = gallery.remove("person 00", dry_run=True).to_dict()
+    removed = client.post("/api/remove", params={"name": "person 00"}).json()
+    assert (removed, removed["people"]) == (json.loads(json.dumps(report)), ["person 00"])
     assert [person.photos for person in gallery.list()] == [1] * 5
+
+
+@pytest.mark.parametrize("address", ["identify", "faces", "verify?name=person 03"])
+def test_a_form_does_as_well_as_a_body(client, address):
+    photo, url = PROBE.read_bytes(), httpx2.URL(f"/api/{address}")
+    as_body = client.post(url.copy_add_param("file", "a.png"), content=photo)
+    as_form = client.post(url, files={"file": ("a.png", photo)})
+    assert (as_form.status_code, as_form.json()) == (200, as_body.json())
+    for wrong in {"files": {"image": photo}}, {"files": {"file": photo}, "data": {"top": "1"}}:
+        assert "`file`" in client.post(url, **wrong).json()["message"]
+
+
+def test_answers_carry_the_id_that_someone_was_enrolled_with(client):
+    for number, external_id in (10, "007"), (11, "7"):
+        photo = {"file": Path(f"enrolled/person {number}.png").read_bytes()}
+        new = client.post(f"/api/enroll?name=John&id={external_id}", files=photo).json()
+        assert (new["status"], new["external_id"]) == ("added", external_id)
+    photo = Path("probes/person 10.png").read_bytes()
+    [answer] = client.post("/api/identify", content=photo).json()
+    assert answer["external_id"] == answer["candidates"][0]["external_id"] == "007"
+    verdict = client.post("/api/verify?name=John [007]", content=photo).json()
+    assert (verdict["status"], verdict["external_id"]) == ("match", "007")
+    assert {one.get("external_id") for one in client.get("/api/list").json()} == {None, "007", "7"}
+
+
+def test_real_faces_and_a_photo_of_someone_else(data, models, keys):
+    own, other = (min(folder.iterdir()) for folder in sorted((data / "lfw158").iterdir())[:2])
+    client = TestClient(create_app(Gallery(), keys), HOME, headers=BEARER)
+    faces = client.post("/api/faces", content=own.read_bytes()).json()
+    assert faces == [face.to_dict() for face in faces_in(own.read_bytes())]
+    assert (len(faces[0]["landmarks"]), len(faces[0]["embedding"])) == (5, 128)
+    described = client.get("/openapi.json").json()["components"]["schemas"]["FoundFace"]
+    assert list(faces[0]) == described["required"]
+    tries = (own, False), (other, False), (other, True)
+    assert [
+        client.post(f"/api/enroll?name=A&same_person={sure}", content=x.read_bytes()).status_code
+        for x, sure in tries
+    ] == [200, 409, 200]
+
+
+def test_health_needs_no_token_and_fails_with_the_gallery(stranger):
+    assert stranger.get("/health").json() == {"status": "ok"}
+    assert stranger.get("/health", headers={"Host": "rebound.example"}).status_code == 403
+    assert stranger.post("/health").status_code == 401
+    Path("people.db").write_bytes(b"junk" * 9999)
+    failed = stranger.get("/health")
+    assert (failed.status_code, "people" in failed.text) == (503, False)
+
+
+def test_a_server_without_its_weights_says_so(models, portrait_folders, serving):
+    with Gallery("deep.db", cropped=True, method="deep") as gallery:
+        gallery.enroll("Ada", PROBE)
+    with serving("deep.db", "--models=probes") as (server, link):
+        failed = httpx2.get(httpx2.URL(link).join("/health"), trust_env=False, timeout=60)
+        assert (failed.status_code, "weights" in failed.text) == (503, True)
+        assert "probes" not in failed.text
+        assert "is missing" in server.stderr.readline()
+
+
+def test_scripts_have_their_type_whatever_the_system_says(gallery, keys):
+    mimetypes.add_type("text/plain", ".js")
+    client = TestClient(create_app(gallery, keys), HOME, headers=BEARER)
+    assert client.get("/static/page.js").headers["content-type"].startswith("text/javascript")
+
+
+def test_a_public_address_lets_in_its_own_host_name_and_no_other(gallery, keys):
+    app = create_app(gallery, keys, url="https://Example.org:443/faces")
+    for home, status in ("https://example.org", 200), ("https://rebound.example", 403):
+        client = TestClient(app, home, headers=BEARER | {"Origin": "https://example.org"})
+        assert client.get("/faces/api/list").status_code == status
+
+
+@pytest.mark.parametrize("url", ["example.org", "https://a/b?c", "https://a//b", "https://a/.."])
+def test_a_bad_public_address_is_refused(url):
+    result = CliRunner().invoke(main, ["serve", "people.db", f"--url={url}"])
+    assert (result.exit_code, "expected an address" in result.stderr) == (2, True)
 
 
 @pytest.mark.parametrize(
@@ -111,8 +190,9 @@ def test_bad_input_gets_a_plain_message_and_changes_nothing(client, address, bod
 
 
 def test_the_description_has_every_route_of_the_api(client):
-    routes = "identify", "verify", "compare", "enroll", "list", "rename", "remove"
-    assert list(client.get("/openapi.json").json()["paths"]) == [f"/api/{name}" for name in routes]
+    routes = "identify", "faces", "verify", "compare", "enroll", "list", "rename", "remove"
+    paths = client.get("/openapi.json").json()["paths"]
+    assert list(paths) == [*(f"/api/{name}" for name in routes), "/health"]
 
 
 def test_the_description_has_the_fields_of_answers_and_refusals(client):
@@ -152,7 +232,7 @@ def test_a_browser_trades_the_token_for_a_cookie_that_other_sites_cannot_use(str
         assert stranger.post(remove, headers=origin).status_code == 403
     rebound = {"Host": "rebound.example:8765"} | BEARER
     assert stranger.get(f"{keys.prefix}/api/list", headers=rebound).status_code == 403
-    assert stranger.post(remove, headers={"Origin": HOME}).status_code == 204
+    assert stranger.post(remove, headers={"Origin": HOME}).status_code == 200
 
 
 def test_the_ticket_that_starts_a_browser_works_once(stranger, keys):
@@ -190,6 +270,8 @@ def test_a_real_server(gallery, serving):
             base_url=f"http://{address.netloc}", headers=BEARER, timeout=120, trust_env=False
         )
         assert "person 03" in httpx2.Client(trust_env=False, follow_redirects=True).get(link).text
+        printed_token = {"Authorization": f"Bearer {address.query.removeprefix('token=')}"}
+        assert client.get("/api/list", headers=printed_token).status_code == 200
         os.utime("temporary", (0, 0))
         files = dict.fromkeys(["first", "second"], Path("large.png").read_bytes())
         assert client.post("/api/compare", files=files).status_code == 200

@@ -40,6 +40,11 @@ from facefactor.errors import FaceFactorError
     multiple=True,
     help="A folder that the page may scan. Repeat it for more.",
 )
+@click.option(
+    "--url",
+    metavar="URL",
+    help="Behind a proxy, the address that browsers use, such as https://example.org/faces.",
+)
 @click.option("--no-browser", is_flag=True, help="Only print the link.")
 @options.models_option
 @reporting_errors()
@@ -48,12 +53,13 @@ def serve(
     port: int,
     host: str,
     folders: tuple[Path, ...],
+    url: str | None,
     no_browser: bool,
     models: Path | None,
 ) -> None:
     """Review faces in a browser, and answer programs over HTTP.
 
-    Every request needs the token: FACEFACTOR_TOKEN, or else a new one in the printed link.
+    Every request but /health needs a token: FACEFACTOR_TOKEN, or the one in the printed link.
 
     \b
       facefactor serve people.db --scan photos/
@@ -62,9 +68,15 @@ def serve(
         import uvicorn
 
         from facefactor.web import LOOPBACK, Keys, create_app
+        from facefactor.web.address import PublicAddress
+        from facefactor.web.health import fault_of
     except ImportError as error:
         raise FaceFactorError('serve needs the extra `serve`: pip install ".[serve]"') from error
 
+    try:
+        public = None if url is None else PublicAddress.parse(url)
+    except ValueError as error:
+        raise click.BadParameter(str(error), param_hint="--url") from None
     token = os.environ.get("FACEFACTOR_TOKEN", "").strip()
     keys = Keys(token) if token else Keys()
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -76,15 +88,24 @@ def serve(
         hosts = (*LOOPBACK, address, host) if ip_address(address).is_loopback else None
         if hosts is None:
             note("Other machines can reach this server, and its traffic is not encrypted.")
-        app = create_app(gallery, keys, folders=folders, hosts=hosts)
+        app = create_app(gallery, keys, folders=folders, hosts=hosts, url=url)
+        if gallery.exists and (fault := fault_of(gallery)):
+            note(f"Nobody can be identified until this is mended: {fault}")
         name = "localhost" if ip_address(address).is_unspecified else host
-        link = f"http://{f'[{name}]' if ':' in name else name}:{port}/?token="
+        direct = f"http://{f'[{name}]' if ':' in name else name}:{port}"
+        link = f"{public or direct}/?token="
         # A token that the user chose stays out of whatever keeps this output.
         print(f"Open {link}{keys.link if token else quote(keys.token)}", flush=True)
         if not no_browser:
             threading.Thread(
                 target=webbrowser.open, args=[f"{link}{keys.ticket}"], daemon=True
             ).start()
-        # An access log would hold names and the token.
-        config = uvicorn.Config(app, access_log=False, log_level="error", lifespan="off", ws="none")
+        config = uvicorn.Config(
+            app,
+            access_log=False,  # It would hold names and the token.
+            log_level="error",
+            lifespan="off",
+            ws="none",
+            timeout_graceful_shutdown=1,
+        )
         uvicorn.Server(config).run([listener])

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from io import BytesIO
 from typing import Annotated, Any, Protocol
@@ -10,8 +11,6 @@ from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.security import HTTPBearer
-from starlette.datastructures import UploadFile
-from starlette.formparsers import MultiPartException, MultiPartParser
 
 import facefactor
 from facefactor import (
@@ -22,9 +21,11 @@ from facefactor import (
     Enrolment,
     Identification,
     Person,
+    Removal,
 )
-from facefactor.web.guard import MAX_UPLOAD, Refusal
+from facefactor.web.guard import Refusal
 from facefactor.web.site import CurrentSite
+from facefactor.web.uploads import body_of, files_in_form, is_form, named
 
 
 async def _check_query(request: Request) -> None:
@@ -48,13 +49,20 @@ router = APIRouter(
 
 BINARY = {"type": "string", "format": "binary"}
 PAIR = "first", "second"
-PHOTO_BODY = {"requestBody": {"required": True, "content": {"image/*": {"schema": BINARY}}}}
-PAIR_FORM = {"type": "object", "required": PAIR, "properties": dict.fromkeys(PAIR, BINARY)}
-PAIR_BODY = {
-    "requestBody": {"required": True, "content": {"multipart/form-data": {"schema": PAIR_FORM}}}
+
+
+def _form(*fields: str) -> dict[str, Any]:
+    schema = {"type": "object", "required": fields, "properties": dict.fromkeys(fields, BINARY)}
+    return {"multipart/form-data": {"schema": schema}}
+
+
+PHOTO_BODY = {
+    "requestBody": {"required": True, "content": {"image/*": {"schema": BINARY}} | _form("file")}
 }
+PAIR_BODY = {"requestBody": {"required": True, "content": _form(*PAIR)}}
 
 Name = Annotated[str, Query(max_length=255)]
+MinFace = Annotated[int | None, Query(ge=1, le=100_000)]
 Rate = Annotated[float, Query(gt=0, le=1, description="The share of strangers that may match.")]
 
 
@@ -62,13 +70,27 @@ class Result(Protocol):
     def to_dict(self) -> dict[str, Any]: ...
 
 
+@dataclass(frozen=True)
+class FoundFace:
+    """Only the method `deep` gives landmarks, quality and an embedding."""
+
+    path: str | None
+    box: tuple[int, int, int, int]
+    landmarks: list[tuple[float, float]] | None
+    confidence: float
+    quality: float | None
+    embedding: list[float] | None
+
+
 async def _photo(
     request: Request,
     file: Annotated[str | None, Query(max_length=255, description="The photo's name.")] = None,
 ) -> BytesIO:
-    if request.headers.get("content-type", "").startswith("multipart/"):
-        raise HTTPException(415, "Send the photo itself as the body, not a form.")
-    return _named(await request.body(), file)
+    """The body itself, or the field `file` of a form."""
+    if not is_form(request):
+        return named(await body_of(request), file)
+    [(content, name)] = await files_in_form(request, "file")
+    return named(content, file or name)
 
 
 Photo = Annotated[BytesIO, Depends(_photo)]
@@ -80,7 +102,7 @@ async def identify(
     photo: Photo,
     top: Annotated[int, Query(ge=1)] = TOP,
     false_accept_rate: Rate = FALSE_ACCEPT_RATE,
-    min_face: Annotated[int | None, Query(ge=1, le=100_000)] = None,
+    min_face: MinFace = None,
 ) -> Response:
     """Name every face in a photo: a list with an answer per face, or one `no_face`."""
     identify = partial(
@@ -91,6 +113,13 @@ async def identify(
         min_face=min_face,
     )
     return _json(await site.work(identify))
+
+
+@router.post("/faces", response_model=list[FoundFace], openapi_extra=PHOTO_BODY)
+async def faces(site: CurrentSite, photo: Photo, min_face: MinFace = None) -> Response:
+    """Each face's box, landmarks and embedding, largest first. Nobody is named."""
+    find = partial(facefactor.faces_in, photo, min_face=min_face)
+    return _json(await site.work(lambda: find(**site.method_options())))
 
 
 @router.post("/verify", response_model=Identification, openapi_extra=PHOTO_BODY)
@@ -107,17 +136,36 @@ async def compare(
     site: CurrentSite, request: Request, false_accept_rate: Rate = FALSE_ACCEPT_RATE
 ) -> Response:
     """Whether two photos show one person: `same`, `score` and `stranger_chance`."""
-    first, second = await _pair(request)
+    files = zip(await files_in_form(request, *PAIR), PAIR, strict=True)
+    first, second = (named(content, field) for (content, _), field in files)
     compare = partial(facefactor.compare, first, second, false_accept_rate=false_accept_rate)
     return _json(await site.work(lambda: compare(**site.method_options())))
 
 
 @router.post("/enroll", response_model=Enrolment, openapi_extra=PHOTO_BODY)
 async def enroll(
-    site: CurrentSite, photo: Photo, name: Name, box: str | None = None, replace: bool = False
+    site: CurrentSite,
+    photo: Photo,
+    name: Name,
+    external_id: Annotated[str | None, Query(alias="id", max_length=255)] = None,
+    box: str | None = None,
+    replace: bool = False,
+    same_person: bool = False,
 ) -> Response:
-    """Add a photo of a person. `box` is x,y,width,height of one face in a group photo."""
-    enroll = partial(site.gallery.enroll, name, photo, replace=replace, box=box_from(box))
+    """Add a photo of a person. `box` is x,y,width,height of one face in a group photo.
+
+    `id` comes back in answers as `external_id`, and keeps namesakes apart. A photo that is clearly
+    of someone else gets status 409, unless `same_person` is true.
+    """
+    enroll = partial(
+        site.gallery.enroll,
+        name,
+        photo,
+        replace=replace,
+        box=box_from(box),
+        external_id=external_id,
+        same_person=same_person,
+    )
     [result] = await site.work(enroll)
     return _json(result)
 
@@ -134,16 +182,17 @@ def rename(site: CurrentSite, old: Name, new: Name, merge: bool = False) -> None
     site.gallery.rename(old, new, merge=merge)
 
 
-@router.post("/remove", status_code=204)
-def remove(site: CurrentSite, name: str | None = None, photo: int | None = None) -> None:
-    """Erase a person by `name`, or one `photo` by its ID, for good."""
+@router.post("/remove", response_model=Removal)
+def remove(site: CurrentSite, name: str | None = None, photo: int | None = None) -> Response:
+    """Erase a person by `name`, or one `photo` by its ID, for good, and say what went."""
     if name is not None and photo is None:
-        site.gallery.remove(name)
+        removal = site.gallery.remove(name)
     elif photo is not None and name is None:
-        site.gallery.remove_photos(photo)
+        removal = site.gallery.remove_photos(photo)
     else:
         raise HTTPException(422, "Give either a name or a photo.")
     site.history.clear()  # It may hold the person's name or face.
+    return _json(removal)
 
 
 def box_from(text: str | None) -> tuple[int, int, int, int] | None:
@@ -153,30 +202,6 @@ def box_from(text: str | None) -> tuple[int, int, int, int] | None:
         raise HTTPException(422, "box: expected x,y,width,height in whole pixels.")
     x, y, width, height = map(int, text.split(","))
     return x, y, width, height
-
-
-async def _pair(request: Request) -> list[BytesIO]:
-    problem = HTTPException(422, "Send a multipart form with the files `first` and `second`.")
-    if not request.headers.get("content-type", "").startswith("multipart/form-data"):
-        raise problem
-    parser = MultiPartParser(request.headers, request.stream(), max_files=2, max_fields=2)
-    parser.spool_max_size = 2 * MAX_UPLOAD  # Past this it would write to the temporary folder.
-    try:
-        form = await parser.parse()
-    except (MultiPartException, ValueError):
-        raise problem from None
-    files = {field: file for field in PAIR if isinstance(file := form.get(field), UploadFile)}
-    photos = [_named(await file.read(), field) for field, file in files.items()]
-    await form.close()
-    if len(photos) != len(PAIR):
-        raise problem
-    return photos
-
-
-def _named(content: bytes, name: str | None) -> BytesIO:
-    photo = BytesIO(content)
-    photo.name = name
-    return photo
 
 
 def _json(answer: Result | Sequence[Result]) -> Response:
