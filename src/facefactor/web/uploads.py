@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_UPLOAD = 100 * 2**20
 """The most bytes in one request's body."""
-MAX_HELD = 256 * 2**20
+MAX_HELD = 210 * 2**20
 """The most bytes in the bodies of all the requests under way."""
 PATIENCE = 20.0
 """Seconds without a byte, after which an upload has stalled."""
