@@ -62,4 +62,4 @@ def _grid(rows: int, cols: int) -> tuple[Array, Array]:
 def _prepare(model: "ModelProto") -> "ModelProto":
     from facefactor.networks.yunet_graph import rebuild  # Importing onnx is slow.
 
-    return rebuild(model)
+    return rebuild(model, STRIDES)

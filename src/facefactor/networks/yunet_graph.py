@@ -4,20 +4,20 @@ The four heads of a grid become one, which fills the runtime's blocks of channel
 come out as one array (images, channels, cells).
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
-
-from facefactor.networks.yunet import STRIDES
 
 HEADS = "cls", "obj", "bbox", "kps"
 CHANNELS = 16
 """What the heads say of a cell: two logits, a box and five landmarks."""
 
 
-def rebuild(model: ModelProto) -> ModelProto:
+def rebuild(model: ModelProto, strides: Sequence[int]) -> ModelProto:
     graph = model.graph
     graph.initializer.append(numpy_helper.from_array(np.array([0, CHANNELS, -1], np.int64), "flat"))
-    grids = [_add_fused_head(graph, stride) for stride in STRIDES]
+    grids = [_add_fused_head(graph, stride) for stride in strides]
     graph.node.append(helper.make_node("Concat", grids, ["all"], axis=2))
 
     needed = {"all"}
