@@ -60,6 +60,11 @@ def test_a_cache_that_cannot_be_written(start, tmp_path):
     assert start() == -2
 
 
+def test_a_user_without_a_home_folder(start, homeless, tmp_path):
+    before = set(tmp_path.iterdir())
+    assert (start(), set(tmp_path.iterdir())) == (-2, before)
+
+
 def test_the_rewritten_yunet_agrees_with_opencv(models):
     weights, grey = find_weights(models), np.pad(make_faces(1, 1)[0][0], ((30, 18), (70, 30)))
     rgb = np.dstack([grey, grey // 5 * 4, grey // 3 * 2])

@@ -42,6 +42,14 @@ def server(monkeypatch):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             server.requests.append((self.path, self.headers))
+            if server.detours:
+                status, headers = server.detours.pop(0)
+                time.sleep(server.pause)
+                self.send_response(status)
+                for name, value in ({"Location": self.path} | headers).items():
+                    self.send_header(name, value)
+                self.end_headers()
+                return
             content = server.change(CONTENT[self.path.rpartition("/")[2]])
             self.send_response(server.status)
             self.end_headers()
@@ -55,6 +63,7 @@ def server(monkeypatch):
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.status, server.pause, server.change = [], 200, 0, bytes
+        server.detours = []  # The statuses and headers to answer with first.
         Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         use_hub(monkeypatch, server.server_port)
         yield server
@@ -157,6 +166,40 @@ def test_a_slow_download_goes_on_but_a_silent_server_is_given_up(server, monkeyp
         use_hub(monkeypatch, silent.getsockname()[1])
         with pytest.raises(WeightsError, match="no answer for 1 seconds"):
             find_weights()
+
+
+def test_each_redirect_gets_its_own_time(server, monkeypatch):
+    find_weights().detector.unlink()
+    monkeypatch.setattr(hub, "PATIENCE", 1.0)
+    server.pause, server.detours = 0.3, [(302, {})] * 4
+    assert find_weights().detector.read_bytes() == CONTENT[DETECTOR]
+
+
+def test_a_busy_server_is_asked_again(server):
+    server.detours = [(429, {"Retry-After": "0"})] * hub.RETRIES
+    assert find_weights().detector.read_bytes() == CONTENT[DETECTOR]
+
+
+@pytest.mark.parametrize(
+    ("detour", "cause", "requests"),
+    [
+        ((429, {"Retry-After": "0"}), "429", 1 + hub.RETRIES),
+        ((429, {"Retry-After": "3600"}), "429", 1),
+        ((302, {}), "too many redirects", 1 + hub.MAX_REDIRECTS),
+    ],
+)
+def test_a_server_that_never_delivers_is_given_up(server, detour, cause, requests):
+    server.detours = [detour] * 99
+    with pytest.raises(WeightsError, match=cause):
+        find_weights()
+    assert len(server.requests) == requests
+
+
+def test_without_a_home_folder_only_a_named_folder_serves(homeless, server, tmp_path):
+    assert find_weights(folder_of(tmp_path / "models")).folder == tmp_path / "models"
+    with pytest.raises(WeightsError, match=r"no home folder.*FACEFACTOR_MODELS"):
+        find_weights()
+    assert ([path.name for path in tmp_path.iterdir()], server.requests) == (["models"], [])
 
 
 def test_the_hub_is_chosen_by_its_usual_variables(server):

@@ -8,24 +8,29 @@ from pathlib import Path
 
 
 def cache_folder() -> Path:
+    """Raises `OSError` if the user has no home folder, as in many containers."""
     from platformdirs import user_cache_path
 
-    return user_cache_path("facefactor", appauthor=False)
+    # Without a home, platformdirs raises, or in its older versions leaves the "~" in the path.
+    with suppress(RuntimeError):
+        if not (folder := user_cache_path("facefactor", appauthor=False)).parts[0].startswith("~"):
+            return folder
+    raise OSError("there is no home folder for the cache")
 
 
 def checksum(path: Path) -> str:
     """A file's SHA-256, which is noted in the cache and taken again only if the file changes."""
     status = path.stat()
     stamp = path.absolute(), status.st_size, status.st_mtime_ns, status.st_ctime_ns
-    note = cache_folder() / "checksums" / short_hash(stamp)
+    note = Path("checksums", short_hash(stamp))
     with suppress(OSError, ValueError):
-        digest, seal = note.read_text("ascii").split()
+        digest, seal = (cache_folder() / note).read_text("ascii").split()
         if seal == short_hash(digest):  # A damaged note must not condemn a sound file.
             return digest
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     with suppress(OSError):
-        write_whole(note, f"{digest} {short_hash(digest)}".encode())
+        write_whole(cache_folder() / note, f"{digest} {short_hash(digest)}".encode())
     return digest
 
 

@@ -43,16 +43,16 @@ def session(path: Path, prepare: Prepare, version: int) -> "InferenceSession":
 def _prepared(path: Path, prepare: Prepare, version: int) -> Path | bytes:
     """The rewritten graph. Its file is named after its own checksum, so that damage shows."""
     recipe = short_hash((checksum(path), prepare.__module__, prepare.__qualname__, version))
-    folder = cache_folder() / "graphs" / recipe
+    folder = Path("graphs", recipe)
     with suppress(OSError):
-        for cached in folder.glob("*.onnx"):
+        for cached in (cache_folder() / folder).glob("*.onnx"):
             if checksum(cached) == cached.stem:
                 return cached
     import onnx
 
     graph: bytes = prepare(onnx.load(path)).SerializeToString()
     with suppress(OSError):
-        write_whole(folder / f"{hashlib.sha256(graph).hexdigest()}.onnx", graph)
+        write_whole(cache_folder() / folder / f"{hashlib.sha256(graph).hexdigest()}.onnx", graph)
     return graph
 
 

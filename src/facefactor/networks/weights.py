@@ -77,13 +77,16 @@ def find_weights(
     and failing that from the publisher.
     """
     if named := next(filter(None, [*folders, os.environ.get("FACEFACTOR_MODELS")]), None):
-        folder = Path(named).expanduser().absolute()
+        folder = Path(os.path.expanduser(named)).absolute()  # noqa: PTH111 (it raises if homeless)
         if lacking := _lacking(folder):
             raise _error(f"{folder}: {_fault(folder, lacking[0])}")
         return Weights(folder)
     if remembered and not _lacking(Path(remembered)):
         return Weights(Path(remembered).absolute())
-    folder = cache_folder() / "weights"
+    try:
+        folder = cache_folder() / "weights"
+    except OSError as error:
+        raise _error(str(error)) from error
     for file in _lacking(folder):
         if not download:
             raise _error("the weights are not on this machine")
