@@ -9,6 +9,7 @@ from pathlib import Path
 
 from facefactor.datasets.dataset import Dataset, load_images
 from facefactor.errors import DataError, FaceFactorError
+from facefactor.networks.cache import cache_folder
 
 URL = "https://www.cl.cam.ac.uk/research/dtg/attarchive/pub/data/att_faces.zip"
 PIXELS_SHA256 = "2e4844a9f4fa4397058f69d6208047170f2e9d399cda18b55c1e8d28f0a83431"
@@ -21,10 +22,10 @@ MAX_BYTES = 20_000_000
 def fetch_orl(cache: str | os.PathLike[str] | None = None, *, url: str = URL) -> Path:
     """The folder of ORL's faces, downloaded from their owner unless a sound copy is cached.
 
-    ``cache`` is ``~/.cache/facefactor`` by default, or follows ``XDG_CACHE_HOME``.
+    ``cache`` is by default the user's cache folder, such as ``~/.cache/facefactor``.
     """
     if cache is None:
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "facefactor")
+        cache = cache_folder()
     folder = Path(cache, "orl")
     if _is_sound(folder):
         return folder
