@@ -1,6 +1,8 @@
+import csv
 import json
 import runpy
 import tracemalloc
+from fractions import Fraction
 from itertools import groupby
 from pathlib import Path
 from types import SimpleNamespace
@@ -33,12 +35,16 @@ def walk(picture, frames, start=20):
     return [scene((picture, start + 2 * step)) for step in range(frames)]
 
 
-def write(path, frames, **options):
+def write(path, frames, gap=0, **options):
+    """``gap`` is the seconds by which the last frame comes late."""
     rows, cols = frames[0].shape[:2]
     with av.open(path, "w", options=options) as file:
         stream = file.add_stream("libx264", RATE, {"crf": "12"}, width=cols, height=rows)
-        for frame in frames:
-            file.mux(stream.encode(av.VideoFrame.from_ndarray(frame)))
+        for number, pixels in enumerate(frames):
+            frame = av.VideoFrame.from_ndarray(pixels)
+            frame.pts = number + (gap * RATE if number == len(frames) - 1 else 0)
+            frame.time_base = Fraction(1, RATE)
+            file.mux(stream.encode(frame))
         file.mux(stream.encode())
     return path
 
@@ -117,6 +123,16 @@ def test_a_tracker_names_every_frame_and_hands_over_appearances(gallery, story):
     assert tracker.finish() == []
     with pytest.raises(ValueError, match="run back"):
         tracker.update(story[0], 1)
+
+
+def test_a_live_appearance_keeps_its_number_and_has_a_picture(gallery, story):
+    tracker = gallery.tracker()
+    live = [tracker.update(frame, number / RATE) for number, frame in enumerate(story)]
+    numbers = [[face.appearance for face in faces] for faces in live]
+    assert numbers == [[1]] * 10 + [[2]] * 10 + [[]] * 10 + [[3]] * 10
+    ended = tracker.finish()
+    assert [one.appearance for one in ended] == [1, 2, 3]
+    assert all(read_image(one.picture).std() > 10 for one in [*ended, live[0][0]])
 
 
 def test_a_box_keeps_up_between_detections(gallery, people):
@@ -211,6 +227,30 @@ def test_the_command_prints_appearances_and_draws_steady_names(file, clip, tmp_p
     assert [frame.time for frame in frames] == pytest.approx(np.arange(40) / RATE)
     gold = [bool((np.ptp(frame.pixels(), axis=2) > 150).any()) for frame in frames]
     assert [(key, len(list(run))) for key, run in groupby(gold)] == [(1, 20), (0, 10), (1, 10)]
+
+
+def test_the_command_saves_each_appearances_picture_and_overwrites_none(
+    file, gallery, clip, tmp_path
+):
+    arguments = file, clip, "--pictures", tmp_path
+    printed = map(json.loads, identify(*arguments, "--json").stdout.splitlines())
+    saved = {one["appearance"]: Path(one["picture"]) for one in printed}
+    assert saved == {number: tmp_path / f"story-{number}.jpg" for number in (1, 2, 3)}
+    assert [x.read_bytes() for x in saved.values()] == [x.picture for x in gallery.identify(clip)]
+    *_, row = csv.DictReader(identify(*arguments, "--csv").stdout.splitlines())
+    assert row["picture"] == str(tmp_path / "story-3-2.jpg")
+    assert identify(*arguments).stdout.endswith(f"{tmp_path / 'story-3-3.jpg'}: unknown\n")
+
+
+def test_a_gap_in_a_videos_clock_stops_no_batch(file, story, tmp_path):
+    gaps = {"1.mkv": 10 * 3600, "2.mkv": 10**8, "3.mkv": 0}
+    clips = [write(tmp_path / name, story[:4], gap) for name, gap in gaps.items()]
+    result = identify(file, *clips, "--annotate", out := tmp_path / "out")
+    assert (result.exit_code, result.stderr.count("\n")) == (1, 1)
+    assert result.stderr.startswith(f"{clips[1]}: its annotated copy cannot be written")
+    assert sorted(path.name for path in out.iterdir()) == ["1.mp4", "3.mp4"]
+    times = [frame.time for frame in read_video(out / "1.mp4")]
+    assert times == pytest.approx([0, 0.1, 0.2, 36_000.3])
 
 
 def test_a_video_that_is_cut_short_gives_what_it_has_and_says_so(file, clip, tmp_path):

@@ -2,13 +2,15 @@
 
 import json
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 import facefactor
-from facefactor import TOP
+from facefactor import TOP, report
 from facefactor.cli import options
 from facefactor.cli.console import note, note_empty, note_passed_over, progress, reporting_errors
 from facefactor.errors import ImageError
@@ -40,6 +42,12 @@ LAST_COLUMNS = "stranger_chance", "start", "end", "time", "external_id", "appear
     type=click.Path(path_type=Path, file_okay=False),
     help="Save copies here, with boxes and names drawn on.",
 )
+@click.option(
+    "--pictures",
+    metavar="DIR",
+    type=click.Path(path_type=Path, file_okay=False),
+    help="Save the best view of each appearance in a video here.",
+)
 @options.models_option
 @options.scheduler_option
 @reporting_errors()
@@ -52,6 +60,7 @@ def identify(
     as_json: bool,
     as_csv: bool,
     annotate: Path | None,
+    pictures: Path | None,
     models: Path | None,
     scheduler: str | None,
 ) -> None:
@@ -62,7 +71,7 @@ def identify(
     \b
       facefactor identify people.db party.jpg --annotate named/
       facefactor identify people.db photos/ --json
-      facefactor identify people.db lobby.mp4
+      facefactor identify people.db lobby.mp4 --pictures faces/
     """
     options.one_format(as_json, as_csv)
     listings = {path: facefactor.list_files(path, videos=True) for path in paths}
@@ -74,18 +83,23 @@ def identify(
         failed = note_empty({path: listing.files for path, listing in listings.items()})
         if as_csv:
             ranks = [(f"candidate_{k}", f"score_{k}") for k in range(1, (top or TOP) + 1)]
-            write_csv(sys.stdout, [FIRST_COLUMNS + sum(ranks, ()) + LAST_COLUMNS])
+            write_csv(sys.stdout, [(*FIRST_COLUMNS, *sum(ranks, ()), *LAST_COLUMNS, "picture")])
         for answers in progress(results, "Identifying", len(photos)):
-            for answer in answers:
-                if as_csv:
-                    write_csv(sys.stdout, [_row(answer, top or TOP)])
-                elif as_json:
-                    print(json.dumps(answer.to_dict()))
-                elif not answer.message:
-                    print(_line(answer, top or 1, boxed=len(answers) > 1))
             problems = [answer.message for answer in answers]
+            for answer in answers:
+                picture = None
+                if pictures and answer.picture:
+                    with _collecting(problems):
+                        picture = str(report.save_picture(answer, pictures))
+                if as_csv:
+                    write_csv(sys.stdout, [[*_row(answer, top or TOP), picture]])
+                elif as_json:
+                    print(json.dumps(answer.to_dict() | ({"picture": picture} if picture else {})))
+                elif not answer.message:
+                    print(_line(answer, top or 1, len(answers) > 1, picture))
             if annotate and not answers[0].message:
-                problems.append(_annotate(answers, annotate))
+                with _collecting(problems):
+                    report.save_annotated(answers, annotate, progress)
             for problem in filter(None, problems):
                 note(problem)
                 failed = True
@@ -100,11 +114,13 @@ def _row(answer: "Identification", top: int) -> list[object]:
     return cells + [None] * (2 * top - len(ranked)) + [getattr(answer, c) for c in LAST_COLUMNS]
 
 
-def _line(answer: "Identification", top: int, boxed: bool) -> str:
+def _line(answer: "Identification", top: int, boxed: bool, picture: str | None) -> str:
     where = f" {list(answer.box)}" if boxed and answer.box else ""
     if answer.start is not None and answer.end is not None and answer.time is not None:
         start, end, best = map(_clock, (answer.start, answer.end, answer.time))
         where = f" {start}-{end}, best at {best} {list(answer.box or ())}"
+    if picture:
+        where += f", saved as {picture}"
     verdict = answer.name or answer.status.replace("_", " ")
     if top > 1:
         ranked = ", ".join(f"{each.name} {each.score:.2f}" for each in answer.candidates[:top])
@@ -120,12 +136,10 @@ def _clock(seconds: float) -> str:
     return f"{hours}:{hundredths / 100:05.2f}"
 
 
-def _annotate(answers: list["Identification"], folder: Path) -> str | None:
-    """Save an annotated copy, and return what went wrong, if anything."""
-    from facefactor.report import save_annotated
-
+@contextmanager
+def _collecting(problems: list[str | None]) -> Iterator[None]:
+    """Note a file that cannot be saved, so that the rest go on."""
     try:
-        save_annotated(answers, folder, progress)
+        yield
     except (ImageError, OSError) as error:
-        return str(error)
-    return None
+        problems.append(str(error))

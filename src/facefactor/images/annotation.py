@@ -14,15 +14,15 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from facefactor.errors import ImageError
 from facefactor.images.reading import read_reduced
-from facefactor.images.sources import Source
+from facefactor.images.sources import Source, blaming
 from facefactor.images.video import frame_count, read_video
 from facefactor.linalg.threads import cores, no_fork
 from facefactor.progress import Progress, silent
 from facefactor.text import printable
 
 INK, PAPER = "black", "gold"
-TICK = Fraction(1, 90_000)
-"""The unit of time in an annotated video."""
+TICK = Fraction(1, 600)
+"""The unit of time in an annotated video, in seconds. MP4 allows a frame 2³¹ of them: 41 days."""
 
 
 def annotate(
@@ -84,7 +84,11 @@ def annotate_video(
 
     frames = iter(progress(read_video(source), "Annotating", frame_count(source)))
     first = next(frames)
-    with Path(target).open("xb") as file, av.open(file, "w", "mp4") as container:
+    with (
+        Path(target).open("xb") as file,
+        blaming(source, "its annotated copy cannot be written"),
+        av.open(file, "w", "mp4") as container,
+    ):
         options = {"preset": "veryfast", "threads": str(cores()), "colorspace": "smpte170m"}
         stream = container.add_stream("libx264", options=options, time_base=TICK)
         codec = stream.codec_context

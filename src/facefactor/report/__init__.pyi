@@ -1,4 +1,5 @@
 from .annotated import save_annotated as save_annotated
+from .annotated import save_picture as save_picture
 from .figures import save_figure as save_figure
 from .figures import save_figures as save_figures
 from .latex import write_latex as write_latex

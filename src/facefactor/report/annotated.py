@@ -1,10 +1,11 @@
-"""Copies of photos and videos with their answers drawn on."""
+"""Copies of photos and videos with their answers drawn on, and pictures of appearances."""
 
 import os
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
+from facefactor.errors import ImageError
 from facefactor.gallery.results import Identification
 from facefactor.images.annotation import annotate, annotate_video
 from facefactor.images.video import is_video
@@ -27,7 +28,7 @@ def save_annotated(
         trails = [(answer.trail, answer.name or "unknown") for answer in answers]
         try:
             annotate_video(source, target, trails, progress)
-        except KeyboardInterrupt:
+        except (ImageError, KeyboardInterrupt):
             target.unlink(missing_ok=True)  # A stub would pass for the whole video.
             raise
         return target
@@ -35,6 +36,20 @@ def save_annotated(
     target = _free_path(Path(folder), source.stem, suffix)
     boxes = [(answer.box, answer.name or "unknown") for answer in answers if answer.box]
     annotate(source, boxes).save(target, quality=90)
+    return target
+
+
+def save_picture(answer: Identification, folder: str | os.PathLike[str]) -> Path:
+    """Save an appearance's best view in ``folder``, as ``lobby-2.jpg`` for lobby.mp4's second.
+
+    A `Tracker`'s second is ``appearance-2.jpg``. A name that is taken gets a further number.
+    """
+    if answer.picture is None:
+        raise ValueError("Expected the answer for an appearance in a video.")
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    stem = f"{Path(answer.path or 'appearance').stem}-{answer.appearance}"
+    target = _free_path(Path(folder), stem, ".jpg")
+    target.write_bytes(answer.picture)
     return target
 
 
