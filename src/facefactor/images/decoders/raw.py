@@ -43,7 +43,8 @@ def header(file: IO[bytes]) -> Header:
     with rawpy.RawPy() as raw:
         raw.open_buffer(cast(BinaryIO, file))
         shape, flip = (raw.sizes.height, raw.sizes.width), raw.sizes.flip & 7
-        taken = raw.other.timestamp
+        # The last rawpy with wheels for Intel Macs lacks this.
+        taken = raw.other.timestamp if hasattr(rawpy.RawPy, "other") else None
     tags = Image.Exif()
     with suppress(Exception):  # Only a file that is built like a TIFF holds XMP.
         file.seek(0)
