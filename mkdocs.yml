@@ -28,6 +28,7 @@ plugins:
             show_bases: false
 nav:
   - README.md
+  - docs/installing.md
   - Guides:
       - docs/guide-roster.md
       - docs/guide-archive.md

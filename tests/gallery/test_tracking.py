@@ -17,10 +17,12 @@ from PIL import Image
 from facefactor import Gallery
 from facefactor.cli import main
 from facefactor.errors import ImageError
+from facefactor.images.pyav import reads_animated_webp
 from facefactor.images.reading import read_image
 from facefactor.images.video import read_video
 
 RATE = 10
+NEW_PYAV = pytest.mark.skipif(not reads_animated_webp(), reason="needs PyAV 19")
 
 
 def scene(*faces, shape=(150, 330)):
@@ -105,7 +107,7 @@ def test_one_answer_for_each_appearance(request, people, clip, method):
         assert answer.path == str(clip)
 
 
-@pytest.mark.parametrize("name", ["slides.gif", "slides.webp"])
+@pytest.mark.parametrize("name", ["slides.gif", pytest.param("slides.webp", marks=NEW_PYAV)])
 def test_a_slide_lasts_as_long_as_it_is_shown(gallery, story, tmp_path, name):
     first, *rest = (Image.fromarray(frame) for frame in story[::10])
     first.save(tmp_path / name, save_all=True, append_images=rest, duration=5000, quality=95)

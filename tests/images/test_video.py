@@ -7,8 +7,10 @@ import pytest
 from PIL import Image
 
 from facefactor.errors import ImageError
+from facefactor.images.pyav import reads_animated_webp
 from facefactor.images.video import frame_at, frame_count, is_video, read_video
 
+NEW_PYAV = pytest.mark.skipif(not reads_animated_webp(), reason="needs PyAV 19")
 PICTURE = np.zeros((32, 48, 3), np.uint8)
 PICTURE[:16, :16] = 255, 0, 0
 STEADY = [number / 10 for number in range(40)]
@@ -94,14 +96,14 @@ def test_an_interlaced_frame_is_one_of_its_fields(tmp_path):
 
 
 @pytest.mark.parametrize("layout", ["yuv420p", "yuv420p10le"])
-def test_a_colour_space_that_ffmpeg_cannot_convert_is_read_as_grey(tmp_path, layout):
+def test_a_colour_space_that_ffmpeg_cannot_convert_is_still_read(tmp_path, layout):
     stored = av.VideoFrame.from_ndarray(PICTURE).reformat(format=layout)
     path = write_one(tmp_path / "a.mp4", stored, **{"x264-params": "colormatrix=YCgCo"})
     (frame,) = read_video(path)
-    assert np.array_equal(frame.pixels() > 50, np.dstack([PICTURE[..., 0] > 0] * 3))
+    assert np.array_equal(frame.pixels()[..., 0] > 50, PICTURE[..., 0] > 0)
 
 
-@pytest.mark.parametrize("name", ["a.gif", "a.webp"])
+@pytest.mark.parametrize("name", ["a.gif", pytest.param("a.webp", marks=NEW_PYAV)])
 def test_an_animation_is_a_video_and_a_still_is_not(tmp_path, name):
     pictures = [np.maximum(PICTURE, np.roll(PICTURE, 8 * step, axis=1)) for step in range(4)]
     first, *rest = map(Image.fromarray, pictures)

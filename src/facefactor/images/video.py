@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from types import SimpleNamespace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import cv2
 import numpy as np
 
 from facefactor.errors import ImageError
+from facefactor.images import pyav
 from facefactor.images.decoders.pillow import is_animated
 from facefactor.images.face import resize
 from facefactor.images.formats import (
@@ -18,6 +19,7 @@ from facefactor.images.formats import (
     MAX_PIXELS,
     PHOTOS,
     VIDEO,
+    WEBP,
     format_by_name,
     format_of,
 )
@@ -78,18 +80,19 @@ class Frame:
     def pixels(self) -> Array:
         """The upright picture as RGB uint8."""
         try:
-            return self._upright(self.stored.to_ndarray(format="rgb24", threads=1))
+            return self._upright(pyav.convert(self.stored, "rgb24"))
         except OSError:  # FFmpeg cannot convert some colour spaces, such as YCgCo.
             return cv2.cvtColor(self.grey(), cv2.COLOR_GRAY2RGB)
 
     def grey(self) -> Array:
         """Its luma, which is far quicker to get. Black and white may be 16 and 235."""
         with blaming(self.source, "frames that cannot be read"):
-            if self.stored.format.name in LUMA_FIRST:
-                return self._upright(np.from_dlpack(self.stored.planes[0]))
+            plane = self.stored.planes[0]
+            if self.stored.format.name in LUMA_FIRST and plane.line_size > 0:  # Not bottom up.
+                rows = np.frombuffer(cast(bytes, plane), np.uint8).reshape(plane.height, -1)
+                return self._upright(rows[:, : plane.width])
             # Luma is taken alike from every colour space, so one that FFmpeg knows is named.
-            luma = self.stored.to_ndarray(format="gray", src_colorspace="itu709", threads=1)
-            return self._upright(luma)
+            return self._upright(pyav.convert(self.stored, "gray", src_colorspace="itu709"))
 
     def followed_at(self, time: float) -> "Frame":
         """The same frame, held until the next one's time."""
@@ -117,7 +120,7 @@ def is_video(source: object) -> bool:
         with open_file(source) as file:
             kind = format_of(file)
             if kind and kind in ANIMATIONS:
-                return is_animated(kind, file)
+                return is_animated(kind, file) and (kind is not WEBP or pyav.reads_animated_webp())
             return (kind or by_name) is VIDEO
     except Exception:  # On damaged data, decoders raise almost any type.
         return False  # Reading it as a photo will say what is wrong.
@@ -189,7 +192,7 @@ def _open(source: Source) -> Iterator[tuple["InputContainer", "VideoStream"]]:
         file = stack.enter_context(open_file(source))
         # Given a name, FFmpeg would also take it for an address or a pattern of names.
         nameless = SimpleNamespace(read=file.read, seek=file.seek, tell=file.tell)
-        container = stack.enter_context(av.open(nameless, "r", container_options=SELF_CONTAINED))
+        container = stack.enter_context(pyav.open_container(nameless, SELF_CONTAINED))
         stream = container.streams.best("video")
         if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
             raise ImageError("holds no video that can be read")
