@@ -1,12 +1,13 @@
-"""`facefactor serve` on loopback: under load from eight clients, and with 200,000 scanned faces."""
+"""`facefactor serve` on loopback: under load, with stalled uploads, and with 200,000 faces."""
 
 import http.client
 import os
 import re
+import signal
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from itertools import cycle, islice, takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,6 +19,7 @@ from harness import PROGRAM, Result, data, show
 from facefactor import Gallery
 
 SECONDS, CLIENTS, FACES, NAMED = 60, 8, 200_000, 100
+UPLOADS, UPLOAD_BYTES = 12, 90 * 2**20
 
 
 @contextmanager
@@ -77,6 +79,34 @@ def load(file):
     return Result(work, SECONDS / len(results), "`identify_many`", 1 / rate, 0.8, None, answers)
 
 
+def stalls(file):
+    """Each upload sends all but its last byte."""
+
+    def stall(connection):
+        headers = {"Authorization": "Bearer benchmark", "Content-Length": UPLOAD_BYTES + 1}
+        connection.request("POST", "/api/identify", body, headers)
+
+    body, photo = bytes(UPLOAD_BYTES), min(data("lfw-strangers").iterdir()).read_bytes()
+    with serving(file) as (server, connect), ExitStack() as stack:
+        *uploads, other = (stack.enter_context(connect()) for _ in range(UPLOADS + 1))
+        process = psutil.Process(server.pid)
+        assert call(other, "POST", "/api/identify", photo)
+        memory = [process.memory_info().rss]
+        with ThreadPoolExecutor(UPLOADS) as pool:
+            sending = [pool.submit(stall, upload) for upload in uploads]
+            while not all(one.done() for one in sending):
+                memory.append(process.memory_info().rss)
+                time.sleep(0.005)
+        assert call(stack.enter_context(connect()), "POST", "/api/identify", photo)
+        start = time.perf_counter()
+        server.send_signal(signal.SIGINT)
+        server.wait()
+        seconds = time.perf_counter() - start
+    answers = f"{memory[0] / 1e6:.0f} MB before them, {max(memory) / 1e6:.0f} MB at most"
+    work = f"Stopping `serve`, with {UPLOADS} stalled uploads of {UPLOAD_BYTES // 2**20} MB"
+    return Result(work, seconds, "its limit", 3, 1, None, answers)
+
+
 def views(file):
     """Each view is timed just after a decision, or an enrolment, has made its caches stale."""
     planted(file, FACES)
@@ -107,6 +137,7 @@ def views(file):
 def run():
     with TemporaryDirectory() as folder:
         yield load(Path(folder, "load.db"))
+        yield stalls(Path(folder, "load.db"))
         yield views(Path(folder, "views.db"))
 
 
