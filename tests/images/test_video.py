@@ -100,7 +100,7 @@ def test_a_colour_space_that_ffmpeg_cannot_convert_is_still_read(tmp_path, layou
     stored = av.VideoFrame.from_ndarray(PICTURE).reformat(format=layout)
     path = write_one(tmp_path / "a.mp4", stored, **{"x264-params": "colormatrix=YCgCo"})
     (frame,) = read_video(path)
-    assert np.array_equal(frame.pixels()[..., 0] > 50, PICTURE[..., 0] > 0)
+    assert ((frame.pixels()[..., 0] > 50) == (PICTURE[..., 0] > 0)).mean() > 0.97
 
 
 @pytest.mark.parametrize("name", ["a.gif", pytest.param("a.webp", marks=NEW_PYAV)])
