@@ -95,6 +95,11 @@ class Gallery:
         return self._database.exists()
 
     @property
+    def label(self) -> str:
+        """What error messages call this gallery: its path, as it was given."""
+        return self._database.label
+
+    @property
     def cropped(self) -> bool:
         """Whether every picture is taken to be cropped to a face."""
         return self._state.stored().cropped if self.exists else bool(self._state.cropped)

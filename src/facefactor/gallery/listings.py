@@ -10,6 +10,7 @@ import numpy as np
 
 from facefactor.gallery.labels import IGNORED, Labels
 from facefactor.linalg.arrays import Array
+from facefactor.storage import files
 from facefactor.storage.database import Database
 from facefactor.storage.faces import locate
 
@@ -152,6 +153,14 @@ class Faces(Sequence[ScannedFace]):
     def ids(self) -> list[int]:
         """Their IDs, in order."""
         return list(self._labels.faces[self._rows].tolist())
+
+    def by_date(self) -> "Faces":
+        """The same faces, from the oldest photo to the newest. Those without a date come last."""
+        contents = self._labels.contents[self._rows].tolist()
+        with self._database.read() as connection:
+            places = {one: k for k, one in enumerate(files.by_date(connection, contents))}
+        order = np.argsort([places.get(one, len(places)) for one in contents], kind="stable")
+        return Faces(self._database, self._labels, self._rows[order], self._scores)
 
     def __len__(self) -> int:
         return len(self._rows)

@@ -88,6 +88,12 @@ def taken_between(connection: sqlite3.Connection, since: str, until: str) -> Arr
     return integers(connection.execute(query, (since, until)).fetchone()[0])
 
 
+def by_date(connection: sqlite3.Connection, contents: Iterable[int]) -> list[int]:
+    """Those of these contents that have a date, the oldest first."""
+    query = f"SELECT content FROM files WHERE content {AMONG} AND taken NOT NULL ORDER BY taken"
+    return list(dict.fromkeys(row[0] for row in connection.execute(query, (listed(contents),))))
+
+
 def read_moments(connection: sqlite3.Connection) -> Array:
     """(3, files): the content, a number for the path less its suffix, and the second or else 0."""
     second = "CASE WHEN length(taken) >= 19 THEN strftime('%s', substr(taken, 1, 19)) END"
