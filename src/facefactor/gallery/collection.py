@@ -216,11 +216,12 @@ class Collection:
         wanted = labels.status == IGNORED if ignored else labels.is_unnamed
         return self._grouped(labels, wanted, min_size, labels.groups.typicality)
 
-    def group_of(self, face: int) -> Faces:
-        """The faces without a name that were grouped with this one, the most typical first."""
+    def group_of(self, face: int, *, ignored: bool = False) -> Faces:
+        """The unnamed, or ``ignored``, faces of this one's group, the most typical first."""
         labels, row = self._row(face)
         groups = labels.groups
-        rows = np.flatnonzero(labels.is_unnamed & (groups.labels == groups.labels[row]))
+        wanted = labels.status == IGNORED if ignored else labels.is_unnamed
+        rows = np.flatnonzero(wanted & (groups.labels == groups.labels[row]))
         rows = rows[np.argsort(-groups.typicality[rows], kind="stable")]
         return Faces(self._database, labels, rows, groups.typicality)
 
