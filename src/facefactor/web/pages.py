@@ -1,107 +1,147 @@
-"""The views of the review page. They change nothing: `actions.py` does."""
+"""The views of the review page. They change nothing: the `actions` do."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from math import ceil
-from pathlib import PurePath
-from typing import Annotated, Any
-from unicodedata import combining, normalize
+from functools import cache
+from typing import Annotated
+from urllib.parse import urlencode
 
-from fastapi import APIRouter, HTTPException, Query, Request
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.responses import HTMLResponse
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from facefactor import Identification, Person, faces_in, read_reduced
-from facefactor.errors import ImageError
-from facefactor.text import counted, printable
+from facefactor import Faces, Identification, Person, faces_in, read_reduced
+from facefactor.errors import DataError, ImageError, NotEnrolledError
+from facefactor.text import folded
+from facefactor.web import archive, wording
+from facefactor.web.answers import Page, PageRoute
+from facefactor.web.answers import render as render
 from facefactor.web.api import Photo
 from facefactor.web.pictures import SIDE, Id, data_url
+from facefactor.web.shown import person_stamp, stamp
 from facefactor.web.site import CurrentSite, Site
 
-router = APIRouter()
+router = APIRouter(route_class=PageRoute)
 
 Number = Annotated[int, Query(ge=1, le=10**9)]
-
-
-templates = Environment(
-    loader=PackageLoader("facefactor.web"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-templates.filters |= {
-    "counted": counted,
-    "data_url": data_url,
-    "file_name": lambda path: printable(PurePath(path).name),
-    "printable": printable,
-}
+Back = Annotated[str, Query(pattern=r"^(groups|once|ignored|review)(\?page=\d{1,9})?$")]
+"""The list that a group was opened from."""
+GROUPS_PER_PAGE = 24
 
 
 @dataclass(frozen=True)
-class Page:
-    """One page of a long list."""
+class Narrowing:
+    """Which of a person's photos are wanted."""
 
-    items: Sequence[Any]
-    number: int
-    last: int
-    total: int
+    beside: str = ""
+    """The name of someone else who must be in the photo."""
+    since: str = ""
+    until: str = ""
 
-    @classmethod
-    def of(cls, items: Any, number: int, size: int = 60) -> "Page":
-        last = max(1, ceil(len(items) / size))
-        number = min(number, last)
-        return cls(items[(number - 1) * size : number * size], number, last, len(items))
+    @property
+    def query(self) -> str:
+        return urlencode({key: value for key, value in vars(self).items() if value})
+
+    def faces(self, site: Site, person: Person) -> Faces:
+        """This person's faces in those photos, by date."""
+        collection = site.collection
+        faces = collection.find(person.label, since=self.since, until=self.until)
+        if wanted := folded(self.beside):
+            labels = [one.label for one in site.gallery.list()]
+            spelt = (one for one in labels if folded(one) == wanted and self.beside not in labels)
+            both = collection.find(person.label, next(spelt, self.beside))
+            faces = collection.faces(set(faces.ids).intersection(both.ids))
+        return faces.by_date()
 
 
-def render(request: Request, view: str, status: int = 200, **values: object) -> HTMLResponse:
-    site: Site = request.app.state.site
-    shared = {"site": site, "root": request.scope.get("root_path", ""), "view": view}
-    return HTMLResponse(templates.get_template(f"{view}.html").render(shared | values), status)
+Narrowed = Annotated[Narrowing, Depends()]
 
 
 @router.get("/")
 def people(request: Request, site: CurrentSite, q: str = "", page: Number = 1) -> HTMLResponse:
-    seen, wanted = site.collection.summary().people, _plain(q).strip()
-    found = [person for person in site.gallery.list() if wanted in _plain(person.name)]
-    found.sort(key=lambda person: (-seen.get(person.name, 0), person.name.casefold()))
-    shown = Page.of(found, page)
-    portraits = _portraits(site, [person.name for person in shown.items])
-    return render(request, "people", page=shown, q=q, seen=seen, portraits=portraits)
+    seen, wanted = site.collection.summary().people, folded(q)
+    found = [one for one in site.gallery.list() if not wanted or wanted in folded(one.label)]
+    found.sort(key=lambda person: (-seen.get(person.label, 0), person.name.casefold()))
+    return render(request, "people", page=Page.of(found, page), q=q, seen=seen)
 
 
 @router.get("/person/{number}")
-def person(request: Request, site: CurrentSite, number: Id, page: Number = 1) -> HTMLResponse:
-    person = person_with(site, number)
-    faces = site.collection.find(person.name) if site.collection.summary().faces else []
-    photos = site.gallery.photos(person.name)
-    return render(request, "person", person=person, photos=photos, page=Page.of(faces, page))
+def person(
+    request: Request, site: CurrentSite, number: Id, narrowing: Narrowed, page: Number = 1
+) -> HTMLResponse:
+    person = _person_with(site, number)
+    try:
+        shown, problem = Page.of(narrowing.faces(site, person), page), None
+    except (DataError, NotEnrolledError) as error:
+        shown, problem = Page.of([], 1), wording.sentence(site.gallery, error)
+    return render(
+        request,
+        "person",
+        person=person,
+        seen=person_stamp(site, person),
+        photos=site.gallery.photos(person.label),
+        page=shown,
+        narrowing=narrowing,
+        problem=problem,
+    )
+
+
+@router.get("/person/{number}/photos.zip")
+def download(site: CurrentSite, number: Id, narrowing: Narrowed) -> Response:
+    person = _person_with(site, number)
+    paths = [face.path for face in narrowing.faces(site, person)]
+    return archive.download(person.label, paths, site.folders)
 
 
 @router.get("/review")
 def review(request: Request, site: CurrentSite, page: Number = 1) -> HTMLResponse:
-    summary = site.collection.summary()
-    shown = Page.of(site.collection.doubtful() if summary.faces else [], page, 24)
-    portraits = _portraits(site, [face.name for face in shown.items])
-    return render(request, "review", page=shown, portraits=portraits, summary=summary)
+    collection, everyone = site.collection, _by_id(site)
+    shown = Page.of(collection.questions(), page, GROUPS_PER_PAGE)
+    doubtful = cache(lambda label: set(collection.doubtful(label).ids))
+    # Should a group be in doubt between two people, its faces are asked about person by person.
+    questions = [
+        (first, person, [face for face in group.ids if face in doubtful(person.label)])
+        for group in shown.items
+        for first in group[:1]
+        if (person := everyone.get(first.person))
+    ]
+    return render(request, "review", page=shown, questions=[x for x in questions if x[2]])
 
 
 @router.get("/groups")
 def groups(request: Request, site: CurrentSite, page: Number = 1) -> HTMLResponse:
-    summary = site.collection.summary()
-    found = site.collection.groups() if summary.faces and not site.is_scanning else []
-    return render(request, "groups", page=Page.of(found, page, 24), summary=summary)
+    found = [] if site.is_scanning else site.collection.groups()
+    return render(request, "groups", page=Page.of(found, page, GROUPS_PER_PAGE))
 
 
-@router.get("/group/{face}")
-def group(request: Request, site: CurrentSite, face: Id, page: Number = 1) -> HTMLResponse:
-    return render(request, "group", page=Page.of(site.collection.group_of(face), page), face=face)
+@router.get("/once")
+def seen_once(request: Request, site: CurrentSite, page: Number = 1) -> HTMLResponse:
+    collection = site.collection
+    found = [] if site.is_scanning else collection.groups(1)[len(collection.groups(2)) :]
+    return render(request, "once", page=Page.of(found, page))
 
 
 @router.get("/ignored")
 def ignored(request: Request, site: CurrentSite, page: Number = 1) -> HTMLResponse:
-    faces = site.collection.ignored() if site.collection.summary().faces else []
-    return render(request, "ignored", page=Page.of(faces, page))
+    found = [] if site.is_scanning else site.collection.groups(1, ignored=True)
+    return render(request, "ignored", page=Page.of(found, page, GROUPS_PER_PAGE))
+
+
+@router.get("/group/{face}")
+def group(
+    request: Request, site: CurrentSite, face: Id, page: Number = 1, back: Back = "groups"
+) -> HTMLResponse:
+    faces = site.collection.group_of(face)
+    shown = Page.of(faces, page)
+    guess = next((one for one in shown.items if one.status == "doubtful"), None)
+    values = {"page": shown, "ids": faces.ids, "anchor": face, "back": back, "guess": guess}
+    return render(request, "group", 200, **values)
+
+
+@router.get("/ignored/{face}")
+def ignored_group(
+    request: Request, site: CurrentSite, face: Id, page: Number = 1, back: Back = "ignored"
+) -> HTMLResponse:
+    shown = Page.of(site.collection.group_of(face, ignored=True), page)
+    return render(request, "ignored_group", page=shown, anchor=face, back=back)
 
 
 @router.get("/face/{number}")
@@ -109,7 +149,8 @@ async def face(request: Request, site: CurrentSite, number: Id) -> HTMLResponse:
     def look() -> HTMLResponse:
         face, others = site.collection.face(number), site.collection.faces_beside(number)
         try:
-            picture = site.collection.picture(number, SIDE)
+            pixels, shape = site.collection.picture(number, SIDE)
+            picture = data_url(pixels), shape
         except ImageError:  # The drive may be unplugged.
             picture = None
         beside = [one for one in others if one.time == face.time]
@@ -126,15 +167,25 @@ def identify(request: Request) -> HTMLResponse:
 @router.post("/identify")
 async def identify_photo(request: Request, site: CurrentSite, photo: Photo) -> HTMLResponse:
     def look() -> HTMLResponse:
+        everyone = {(one.name, one.external_id): one for one in site.gallery.list()}
         if site.gallery.exists:
             answers = [answer for answer in site.gallery.identify(photo) if answer.box]
         else:
             found = faces_in(photo, **site.method_options())
             answers = [Identification(None, "unknown", box=face.box) for face in found]
         answers.sort(key=lambda answer: answer.box or ())
-        return render(request, "identify", picture=read_reduced(photo, SIDE), faces=answers)
+        pixels, shape = read_reduced(photo, SIDE)
+        url = data_url(pixels)
+        values = {"picture": (url, shape), "key": stamp(url), "everyone": everyone}
+        return render(request, "identify", 200, faces=answers, **values)
 
     return await site.work(look)
+
+
+@router.get("/names")
+def names(site: CurrentSite) -> list[str]:
+    """What the name fields suggest."""
+    return [person.label for person in site.gallery.list()]
 
 
 @router.get("/scan")
@@ -142,19 +193,11 @@ def scan(request: Request, site: CurrentSite) -> HTMLResponse:
     return render(request, "scan", summary=None if site.is_scanning else site.collection.summary())
 
 
-def person_with(site: Site, number: int) -> Person:
-    for person in site.gallery.list():
-        if person.id == number:
-            return person
+def _by_id(site: Site) -> dict[int, Person]:
+    return {person.id: person for person in site.gallery.list()}
+
+
+def _person_with(site: Site, number: int) -> Person:
+    if person := _by_id(site).get(number):
+        return person
     raise HTTPException(404, "This person is no longer enrolled.")
-
-
-def _plain(name: str) -> str:
-    """Without capitals or accents, so that a search for "zoe" finds Zoë."""
-    letters = normalize("NFKD", name.casefold())
-    return letters if letters.isascii() else "".join(c for c in letters if not combining(c))
-
-
-def _portraits(site: Site, names: Sequence[str]) -> dict[str, int]:
-    """The ID of each person's first photo."""
-    return {name: site.gallery.photos(name)[0].id for name in set(names)}

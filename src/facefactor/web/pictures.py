@@ -8,9 +8,11 @@ from fastapi import APIRouter, Path, Response
 from numpy.typing import NDArray
 from PIL import Image
 
-from facefactor.web.site import CurrentSite
+from facefactor import Face, Person
+from facefactor.web.answers import PageRoute
+from facefactor.web.site import CurrentSite, Site
 
-router = APIRouter()
+router = APIRouter(route_class=PageRoute)
 
 Id = Annotated[int, Path(ge=0, lt=2**63)]
 MARGIN = 0.25
@@ -22,17 +24,25 @@ SIDE = 1600
 @router.get("/crop/{photo}")
 def crop(site: CurrentSite, photo: Id) -> Response:
     """An enrolled photo."""
-    face = site.gallery.crop(photo)
-    x, y, width, height = face.frame
-    margin = min(x, y, round(MARGIN * width))
-    pixels = face.pixels[y - margin : y + height + margin, x - margin : x + width + margin]
-    return Response(_jpeg(pixels), media_type="image/jpeg")
+    return Response(_jpeg(framed(site.gallery.crop(photo))), media_type="image/jpeg")
 
 
 @router.get("/thumbnail/{face}")
 def thumbnail(site: CurrentSite, face: Id) -> Response:
     """A scanned face."""
     return Response(site.collection.thumbnail(face), media_type="image/jpeg")
+
+
+def portrait(site: Site, person: Person) -> str:
+    """The address of a person's first photo."""
+    return f"crop/{site.gallery.photos(person.label)[0].id}"
+
+
+def framed(face: Face) -> NDArray[Any]:
+    """A crop's face, with a little of what is around it."""
+    x, y, width, height = face.frame
+    margin = min(x, y, round(MARGIN * width))
+    return face.pixels[y - margin : y + height + margin, x - margin : x + width + margin]
 
 
 def data_url(pixels: NDArray[Any]) -> str:

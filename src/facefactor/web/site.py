@@ -1,8 +1,6 @@
 """What a running server holds: the gallery, the scan under way, and what can be undone."""
 
-import os
 import threading
-from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,19 +9,19 @@ from typing import Annotated, Any, TypeVar
 from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, HTTPException, Request
 
-from facefactor import Gallery, Scan, cores, list_files
-from facefactor.errors import FaceFactorError, ImageError
+from facefactor import Gallery, Scan, cores
+from facefactor.errors import FaceFactorError
+from facefactor.web.history import History
 
 T = TypeVar("T")
-
-UNDO_STEPS = 200
 
 
 class Site:
     def __init__(self, gallery: Gallery, folders: Sequence[Path]) -> None:
         self.gallery, self.collection, self.folders = gallery, gallery.collection, folders
-        self.history: deque[Callable[[], object]] = deque(maxlen=UNDO_STEPS)
-        """What undoes each of the page's changes, newest last."""
+        self.history = History()
+        self.acting = threading.Lock()
+        """Held from an action's check to its end, so that no other tab comes between them."""
         self.scan: Scan | None = None
         """How far the latest scan has got."""
         self.scan_error: str | None = None
@@ -43,19 +41,21 @@ class Site:
     def is_scanning(self) -> bool:
         return self._scanning.locked()
 
-    def start_scan(self, folder: Path) -> None:
+    def start_scan(self, folder: Path, import_names: bool) -> None:
         if not self._scanning.acquire(blocking=False):
             raise HTTPException(409, "A scan is running already.")
         self.scan = self.scan_error = None
         self.stop.clear()
-        threading.Thread(target=self._scan, args=[folder], daemon=True).start()
+        threading.Thread(target=self._scan, args=[folder, import_names], daemon=True).start()
 
-    def _scan(self, folder: Path) -> None:
+    def _scan(self, folder: Path, import_names: bool) -> None:
         def watch(scan: Scan) -> None:
             self.scan = scan
 
         try:
-            self.scan = self.collection.scan(*_confined(folder), watch=watch, stop=self.stop)
+            self.scan = self.collection.scan(
+                folder, import_names=import_names, follow_links=False, watch=watch, stop=self.stop
+            )
             self.warm_up()
         except (FaceFactorError, OSError) as error:
             self.scan_error = str(error)
@@ -67,15 +67,6 @@ class Site:
         with suppress(FaceFactorError):
             self.gallery.prepare()
             self.collection.groups()
-
-
-def _confined(folder: Path) -> list[Path]:
-    """The folder; or, if a link leads out of it, those of its files that really lie within."""
-    real, files = folder.resolve(), list_files(folder, videos=True).files
-    within = [file for file in files if Path(os.path.realpath(file)).is_relative_to(real)]
-    if files and not within:
-        raise ImageError(f"{folder}: it holds only links to other folders, which are not followed")
-    return [folder] if len(within) == len(files) else within
 
 
 async def _site(request: Request) -> Site:
