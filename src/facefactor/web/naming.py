@@ -26,6 +26,12 @@ def tidy(typed: str) -> str:
     return name
 
 
+def spelt_like(site: Site, name: str) -> list[Person]:
+    """Whoever has this name, but for capitals, accents and spaces."""
+    wanted = folded(name)
+    return [one for one in site.gallery.list() if wanted in (folded(one.name), folded(one.label))]
+
+
 def whom(
     site: Site,
     name: str,
@@ -40,13 +46,7 @@ def whom(
     If it may be an enrolled person's, this asks, beside ``pictures`` of whoever is being named.
     It does not ask about the exact name of someone whom the faces were expected to show.
     """
-    wanted = folded(name)
-    alike = [
-        person
-        for person in site.gallery.list()
-        if wanted in (folded(person.name), folded(person.label))
-        and not (renamed and person.id == renamed.id)
-    ]
+    alike = [one for one in spelt_like(site, name) if not (renamed and one.id == renamed.id)]
     exact = [person for person in alike if name in (person.name, person.label)]
     if not exact and (answer == NEW or not (alike or answer)):
         return name

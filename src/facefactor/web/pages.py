@@ -15,6 +15,7 @@ from facefactor.web import archive, wording
 from facefactor.web.answers import Page, PageRoute
 from facefactor.web.answers import render as render
 from facefactor.web.api import Photo
+from facefactor.web.naming import spelt_like
 from facefactor.web.pictures import SIDE, Id, data_url
 from facefactor.web.shown import person_stamp, stamp
 from facefactor.web.site import CurrentSite, Site
@@ -44,10 +45,9 @@ class Narrowing:
         """This person's faces in those photos, by date."""
         collection = site.collection
         faces = collection.find(person.label, since=self.since, until=self.until)
-        if wanted := folded(self.beside):
-            labels = [one.label for one in site.gallery.list()]
-            spelt = (one for one in labels if folded(one) == wanted and self.beside not in labels)
-            both = collection.find(person.label, next(spelt, self.beside))
+        if self.beside.strip():
+            alike = spelt_like(site, self.beside)
+            both = collection.find(person.label, alike[0].label if len(alike) == 1 else self.beside)
             faces = collection.faces(set(faces.ids).intersection(both.ids))
         return faces.by_date()
 

@@ -59,6 +59,8 @@ class Site:
             self.warm_up()
         except (FaceFactorError, OSError) as error:
             self.scan_error = str(error)
+        except Exception as error:  # Its text could quote a name, but it must not pass for done.
+            self.scan_error = f"it failed with a {type(error).__name__}"
         finally:
             self._scanning.release()
 

@@ -18,4 +18,5 @@ def reason(gallery: Gallery, error: object) -> str:
 def sentence(gallery: Gallery, error: object) -> str:
     """As `reason`, to stand alone. A file's name at its start keeps its spelling."""
     text = reason(gallery, error)
-    return f"{text if ': ' in text else text[:1].upper() + text[1:]}."
+    text = text if ": " in text else text[:1].upper() + text[1:]
+    return text if text.endswith("?") else f"{text}."

@@ -15,6 +15,7 @@ import pytest
 from PIL import Image
 
 from facefactor import Gallery
+from facefactor.matching import naming
 
 playwright = pytest.importorskip("playwright.sync_api", reason="needs the extra `test-all`")
 TIMEOUT_MS = 15_000
@@ -28,10 +29,11 @@ KINSHIP = 0.52
 
 
 @pytest.fixture
-def gallery(network, studio):
-    """Ada and Eve are enrolled, and each has a doubtful relative. Others have no name yet.
+def gallery(network, studio, monkeypatch):
+    """Ada and Eve are enrolled, and each has a doubtful relative.
 
-    Bob is in five photos, Cy in four, Flo in three, and Dee and Gus in one each.
+    Of those without a name, Bob is in five photos, Cy in four, Flo in three, and Dee and Gus in
+    one each.
     """
 
     def save(name, tiles, taken=None):
@@ -41,10 +43,11 @@ def gallery(network, studio):
         Image.fromarray(np.hstack(tiles)).save(f"photos/{name}.png", exif=exif.tobytes())
 
     def relative(name):
-        own, other = studio.tile(name, 1) - 128.0, studio.tile(f"{name}'s kin") - 128.0
+        own, other = studio.tile(name, 1) - 128.0, studio.tile(f"{name}'s kin", 0.85) - 128.0
         other -= own * np.vdot(own, other) / np.vdot(own, own)
         return (128 + KINSHIP * own + np.sqrt(1 - KINSHIP**2) * other).clip(0, 255).astype("u1")
 
+    monkeypatch.setattr(naming, "BEYOND_DOUBT", -1)  # Nobody is ever twice in one photo.
     Path("photos").mkdir()
     save("Ada late", [relative("Ada"), studio.tile("Ada")], 2020)
     save("Ada early", [relative("Ada"), studio.tile("Ada")], 1987)
@@ -104,7 +107,7 @@ def browser():
 def context(browser):
     """It fails its test if a page raises, runs injected script or loads from outside."""
     faults = []
-    with browser.new_context(viewport={"width": 1200, "height": 760}) as context:
+    with browser.new_context(viewport={"width": 1200, "height": 760}, has_touch=True) as context:
         context.set_default_timeout(TIMEOUT_MS)
         context.on("weberror", lambda error: faults.append(error.error))
         context.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.accept())

@@ -16,7 +16,7 @@ def test_faces_are_selected_and_taken_out_of_a_group(tab, gallery, faces_of):
     ids = collection.group_of(faces_of("Bob")[0]).ids
     tab.open(f"group/{ids[0]}")
     tab.cards.first.get_by_role("checkbox").click()
-    tab.cards.nth(1).locator("img").click()
+    tab.cards.nth(1).locator("img").tap()
     tab.check("group")
     tab.press("Take out", tab.page.locator("#selection"))
     tab.said("Took 2 faces out of the group")
@@ -24,7 +24,7 @@ def test_faces_are_selected_and_taken_out_of_a_group(tab, gallery, faces_of):
     expect(tab.cards).to_have_count(3)
 
     odd = int(tab.cards.first.get_attribute("id").removeprefix("face-"))
-    tab.cards.first.press("Space")
+    tab.cards.first.focus()
     tab.page.keyboard.type("Odd one\n")
     expect(tab.dialog).to_contain_text("The rest: 2 faces")
     tab.check("rest")
@@ -87,8 +87,7 @@ def test_a_persons_photos_are_by_date_and_are_narrowed_and_downloaded(tab, galle
     files = download()
     assert list(files) == ["Ada early.png", "Ada and Eve.png", "Ada undated.png", "Left out.txt"]
     assert b"Ada late.png" in files["Left out.txt"]
-    tab.page.get_by_label("Together with").fill("eve")
-    tab.press("Narrow")
+    tab.page.keyboard.type("eve\n")  # It must narrow the photos, and not rename the person.
     expect(tab.cards).to_have_count(1)
     assert download() == {"Ada and Eve.png": Path("photos/Ada and Eve.png").read_bytes()}
     tab.open("person/1?since=last+year")

@@ -16,7 +16,7 @@ def drop(tab, *paths, link=None):
     data = {"items": items, "files": [*map(os.path.abspath, paths)], "dragOperationsMask": 1}
     session = tab.page.context.new_cdp_session(tab.page)
     for kind in "dragEnter", "dragOver", "drop":
-        session.send("Input.dispatchDragEvent", {"type": kind, "x": 600, "y": 700, "data": data})
+        session.send("Input.dispatchDragEvent", {"type": kind, "x": 5, "y": 300, "data": data})
 
 
 def test_every_drop_gets_an_answer(tab, gallery):

@@ -47,11 +47,11 @@ def test_review_takes_y_and_n_but_not_from_a_word(tab, gallery):
     tab.settle()
     assert gallery.collection.summary().doubtful == 5
     tab.page.keyboard.press("ArrowRight")
-    tab.page.keyboard.press("y")
-    tab.said("Confirmed 3 faces as Ada")
     tab.page.keyboard.press("n")
-    tab.page.keyboard.press("Control+z")  # It must wait for the "n", and take that back.
-    tab.said("Undone: Marked 2 faces as not Eve")
+    tab.said("Marked 3 faces as not Ada")
+    tab.page.keyboard.press("y")
+    tab.page.keyboard.press("Control+z")  # It must wait for the "y", and take that back.
+    tab.said("Undone: Confirmed 2 faces as Eve")
     assert [face.name for face in gallery.collection.doubtful()] == ["Eve", "Eve"]
 
 
@@ -64,15 +64,17 @@ def test_a_double_click_acts_once(tab, gallery):
             tab.page.mouse.up(click_count=count)
             tab.settle()
 
+    def confirmed():
+        return sum(face.status == "confirmed" for face in gallery.collection.named())
+
     tab.open("review")
     double_click(tab.page.get_by_role("button", name="Yes").first)
-    assert gallery.collection.summary().doubtful == 2
+    assert confirmed() == 3
     tab.open("groups")
     double_click(tab.page.get_by_role("button", name="Ignore").first)
     assert gallery.collection.summary().ignored == 5
     double_click(tab.page.locator("#undo"))
-    summary = gallery.collection.summary()
-    assert (summary.ignored, summary.doubtful) == (0, 2)
+    assert (gallery.collection.summary().ignored, confirmed()) == (0, 3)
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from fastapi import APIRouter, HTTPException
 from facefactor import Person, faces_in
 from facefactor.web import api, changes
 from facefactor.web.answers import Outcome, PageRoute, Question, undoable
-from facefactor.web.naming import label_of, tidy, whom
+from facefactor.web.naming import label_of, spelt_like, tidy, whom
 from facefactor.web.pictures import data_url, framed, portrait
 from facefactor.web.shown import person_as_shown
 from facefactor.web.site import CurrentSite, Site
@@ -35,8 +35,7 @@ async def enroll(
             typed = tidy(name)
             if matched and misspelt:
                 return rename_person(site, matched, typed)
-            is_other_spelling = matched and typed != matched.label and misspelt is None
-            if is_other_spelling and all(typed != one.label for one in site.gallery.list()):
+            if matched and misspelt is None and not spelt_like(site, typed):
                 raise Question("misspelt", site, person=matched, name=typed, pictures=pictures)
             who = whom(site, typed, same, is_expected=lambda x: x.id == person, pictures=pictures)
             new, reversal = changes.enroll(site.gallery, who, face)

@@ -3,7 +3,10 @@
 import { inTurn, moveTo, redraw } from "./server.js";
 import { say } from "./talk.js";
 
+const MAX_MB = 100; // The server breaks off a larger upload, which would look as if it had died.
+
 function identify([file, ...others]) {
+  if (file.size > MAX_MB * 2 ** 20) return say(`${file.name} is too large. A photo may have up to ${MAX_MB} MB.`);
   // The bytes are taken at once, since the file may be moved before a face of it is enrolled.
   const reading = file.arrayBuffer().catch(() => null);
   inTurn(async () => {

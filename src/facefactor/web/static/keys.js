@@ -14,6 +14,9 @@ function find(selector, card) {
 }
 
 function startTyping(event, card) {
+  // A name that is typed on one face is for that face, and not for its whole group.
+  const canBeNamed = card && !$("[data-typing]", card) && $("#selection[hidden] [data-typing]");
+  if (canBeNamed) $(".tick input", card)?.click();
   const field = find("[data-typing]", card) ?? $(".card [data-typing]");
   if (event.key === "/") event.preventDefault();
   // Review has no field. Whoever types there must not answer a question with a "y" or an "n".
@@ -23,7 +26,7 @@ function startTyping(event, card) {
 }
 
 addEventListener("input", (event) => edited.add(event.target));
-addEventListener("submit", (event) => edited.delete($("[data-typing]", event.target)));
+addEventListener("submit", (event) => edited.delete($("[name=name]", event.target)));
 
 addEventListener("keydown", (event) => {
   const { key, target } = event;

@@ -4,6 +4,7 @@ import { $, $$ } from "./dom.js";
 import "./drops.js";
 import "./keys.js";
 import { act, inTurn, poll, reverse, suggestNames } from "./server.js";
+import { say } from "./talk.js";
 
 const DOUBLE_CLICK_MS = 400;
 const DOUBLE_CLICK_PIXELS = 12;
@@ -37,6 +38,7 @@ addEventListener("submit", (event) => {
   const from = document.activeElement;
   const to = address !== "do/decide" && moveOn($("li.card [data-typing]", form));
   inTurn(async () => {
+    if (form.matches("[data-with-photo]") && !form.isConnected) return say("Nothing was enrolled, as another photo is on view.");
     const isDone = await act(address, fields, form).finally(() => sending.delete(form));
     // After a refusal the name can be corrected, unless the next one is being typed.
     if (!isDone && to === document.activeElement && to.value === to.defaultValue) from.focus();

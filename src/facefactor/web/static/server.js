@@ -80,7 +80,8 @@ export function poll() {
 // Send an action, and again with the answer to each question that it asks. `form` is where it came
 // from, if anywhere. Gives whether it was done.
 export async function act(address, fields, form = null) {
-  const body = form && "withPhoto" in form.dataset ? photo : new URLSearchParams(fields.getAll("faces").map((one) => ["faces", one]));
+  const faces = new URLSearchParams([...fields].filter(([key]) => key === "faces"));
+  const body = form?.matches("[data-with-photo]") ? photo : faces;
   fields.delete("faces");
   if (body === photo) fields.set("file", photo.name);
   let outcome;
@@ -95,9 +96,7 @@ export async function act(address, fields, form = null) {
     say(error.message);
     return false;
   }
-  // The field is emptied unless someone has typed on in it.
-  const field = form && $("[data-typing]", form);
-  if (!field || field.value === fields.get("name")) form?.reset();
+  form?.reset();
   if (form?.dataset.go) moveTo(form.dataset.go);
   else if (outcome.go) moveTo(outcome.go + (outcome.go.startsWith("group/") ? location.search : ""));
   const trouble = await redraw().then(() => "", () => " The page could not be brought up to date, so reload it.");
