@@ -1,6 +1,6 @@
 """How long each view of the review page takes among many planted faces, in CPU time.
 
-python benchmarks/bench_page.py [--faces 200000] [--keep FOLDER]
+python benchmarks/bench_page.py [--faces 200000] [--named 200] [--keep FOLDER]
 """
 
 import argparse
@@ -22,12 +22,12 @@ LIMIT = 0.3
 """The most seconds that a view may take."""
 
 
-def tidy_up(collection):
-    """Name 200 groups and ignore 100, as someone would have in an evening. The largest stays."""
+def tidy_up(collection, named):
+    """Name some large groups and ignore 100 small ones. The largest stays unnamed."""
     groups = collection.groups()
-    for number, group in enumerate(groups[1:201]):
+    for number, group in enumerate(groups[1 : named + 1]):
         collection.enroll(f"Person {number}", group)
-    collection.ignore([face for group in groups[201:301] for face in group.ids])
+    collection.ignore([face for group in groups[-100:] for face in group.ids])
 
 
 def seconds_for(client, view):
@@ -57,14 +57,14 @@ def views(gallery):
 def run(arguments=()):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--faces", type=int, default=200_000)
+    parser.add_argument("--named", type=int, default=200, help="how many groups get a name")
     parser.add_argument("--keep", type=Path, help="where the planted gallery stays for another run")
     options = parser.parse_args(arguments)
     with TemporaryDirectory() as work:
         if not (file := (options.keep or Path(work)) / f"page-{options.faces}.db").exists():
             planted(file, options.faces)
-            with Gallery(file) as gallery:
-                tidy_up(gallery.collection)
         with Gallery(shutil.copy(file, Path(work, "changed.db"))) as gallery:
+            tidy_up(gallery.collection, options.named)
             yield from views(gallery)
 
 
