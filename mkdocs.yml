@@ -41,6 +41,7 @@ nav:
       - docs/detection.md
       - docs/video.md
       - docs/collections.md
+      - docs/page.md
       - docs/server.md
       - docs/deployment.md
       - docs/migrating.md
