@@ -115,7 +115,7 @@ def test_random_actions_from_two_tabs_agree_with_a_model(tab, other_tab, gallery
     for one in tab, other_tab:
         one.open("groups")
         look(one, "groups")
-    for turn in range(40):
+    for turn in range(60):
         one = dice.choice([tab, other_tab])
         view, state, shown, done, undone = seen[one]
         moves = ["turn"] + ["decide"] * 3 * bool(shown) + ["undo"] * len(done) * 2

@@ -1,13 +1,16 @@
 """Erase a person or a photo, after showing exactly what will go."""
 
+from contextlib import suppress
 from functools import partial
 
 from fastapi import APIRouter
 
 from facefactor import DetectedFace, Person, Removal
-from facefactor.text import counted, folded
+from facefactor.errors import GalleryError
+from facefactor.text import counted
 from facefactor.web.actions.people import rename_person
 from facefactor.web.answers import Outcome, PageRoute, Question, render_dialog
+from facefactor.web.naming import spelt_like
 from facefactor.web.shown import out_of_date, person_as_shown, stamp
 from facefactor.web.site import CurrentSite, Site
 
@@ -74,15 +77,10 @@ def erase_or_merge(
 def _duplicates(site: Site, person: Person, plan: Removal) -> list[Person]:
     """Who may be this same person: by their faces, by their first photo, or by their name."""
     gallery = site.gallery
-    face = DetectedFace((0, 0, 0, 0), gallery.crop(plan.photos[0]))
-    nearest = {one.name for one in gallery.identify(face, top=2)[0].candidates}
-    return [
-        other
-        for other in gallery.list()
-        if other.id != person.id
-        and (
-            other.name in plan.spared
-            or folded(other.name) == folded(person.name)
-            or (other.name in nearest and gallery.verify(other.label, face))
-        )
-    ][:3]
+    alike = {one.name for one in spelt_like(site, person.name)}.union(plan.spared)
+    others = [one for one in gallery.list() if one.id != person.id]
+    with suppress(GalleryError):  # A damaged photo must not stand in the way of its erasure.
+        face = DetectedFace((0, 0, 0, 0), gallery.crop(plan.photos[0]))
+        nearest = {one.name for one in gallery.identify(face, top=2)[0].candidates}
+        alike |= {x.name for x in others if x.name in nearest and gallery.verify(x.label, face)}
+    return [one for one in others if one.name in alike][:3]
