@@ -28,7 +28,7 @@ from facefactor.gallery.video import following, tracklet
 from facefactor.images.detection import find_faces
 from facefactor.images.detection.yunet import detector, proposals, verification
 from facefactor.images.reading import read_image
-from facefactor.matching import known, naming, rule
+from facefactor.matching import grouping, naming, rule
 from facefactor.matching.deep import looks, matcher, method
 from facefactor.matching.deep.calibration import SFACE
 
@@ -56,9 +56,6 @@ def identify(_):
     people = deep.shots(sets.lfw_open(), cropped=False)
     enrolled, strangers = [own[0] for own in people[:1000]], [own[0] for own in people[1001::2]]
     probes = [shot for own in people[1:670:2] for shot in own[1:]]
-    # Each person is enrolled from five frontal photos and one profile.
-    turning = deep.shots(sets.umist()[1::2], cropped=True)
-    turned = [shot for own in turning for shot in own[1:6]]
     families = map(faces_in, sorted(data("wider").glob("*Family_Group*.jpg"))[1::2])
     crowds = {
         "Drawn strangers": deep.shots(sets.synthetic(40, 2)[1::2], cropped=True),
@@ -75,8 +72,6 @@ def identify(_):
         is_named, is_right = rows[:, 2] <= 0.01, rows[:, 0] == rows[:, 1]
         cells["Named among 1,000"] = percent((is_named & is_right)[: len(probes)])
         cells["Their strangers"] = percent(is_named[len(probes) :])
-        rows = deep.ours([x for own in turning for x in (own[0], *own[14:])], turned)
-        cells["Profiles named"] = percent((rows[:, 2] <= 0.01) & (rows[:, 0] == rows[:, 1]))
         for name, crowd in crowds.items():  # With one of the crowd enrolled, and with half.
             rows = [
                 deep.ours([one], [shot for other in crowd if other is not own for shot in other])
@@ -99,8 +94,6 @@ def identify(_):
         ),
         "No offset for poor photos": calibrated(low_quality_offset=0),
         "No attenuation by quality": calibrated(low_quality_loss=0),
-        "All of a person's photos pooled": patch.object(known, "SAME_LOOK", -1),
-        "No crowding": calibrated(crowd_weight=0, crowd_allowance=0),
         "No crowd of drawings": patch.object(rule, "DRAWN", 2),
         "No margin in small galleries": calibrated(small_gallery_margin=0),
     }
@@ -119,6 +112,7 @@ def collection(work):
     held_out = set(sorted(one.name for one in lfw.iterdir())[1::2])
 
     def measure():
+        grouping.VERSION = repr(SFACE)  # So that groups are made again if the rule has changed.
         found, wrong = collections.found_and_wrong(file, lfw, held_out)
         both, alone = (lookalikes.kin_listed(work, there)[1] for there in (True, False))
         return {
@@ -126,11 +120,13 @@ def collection(work):
             "Someone else": percent(wrong),
             "Relatives listed": percent(both),
             "Relatives listed, person absent": percent(alone),
+            "Other families listed": percent(lookalikes.families_listed(work)[0]),
             "East Asian, someone else": percent(lookalikes.east_asians_listed(work)[1]),
         }
 
     switches = {
         "No second question": calibrated(least_correlation=-1, least_pair_correlation=-1),
+        "No crowding": calibrated(crowd_weight=0, crowd_allowance=0),
         "No growing of named sets": patch.object(naming, "_grown", lambda sets, *_: sets),
     }
     table(switches, measure)

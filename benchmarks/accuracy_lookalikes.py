@@ -85,16 +85,24 @@ def strangers_named(people):
     return ", ".join(cells)
 
 
-def children(work):
-    photos = sorted(data("wider").glob("*Family_Group*.jpg"))
-    file, wrong = scanned(work / "families.db", *photos), []
+def family_photos():
+    return sorted(data("wider").glob("*Family_Group*.jpg"))
+
+
+def families_listed(work):
+    """Whether each listed face is of another family, and how many groups mix families."""
+    file, wrong = scanned(work / "families.db", *family_photos()), []
     with copy_of(file) as gallery:
         groups = [list(group) for group in gallery.collection.groups(1)]
     for face in (face for group in groups for face in group):
         with copy_of(file) as gallery:
             gallery.collection.enroll("someone", [face.id])
             wrong += [one.path != face.path for one in gallery.collection.find("someone")]
-    mixed = sum(len({face.path for face in group}) > 1 for group in groups)
+    return wrong, sum(len({face.path for face in group}) > 1 for group in groups)
+
+
+def children(work):
+    photos, (wrong, mixed) = family_photos(), families_listed(work)
     print(f"Family photos: of what find lists, {share(wrong)} is of another family")
     print(f"  groups that mix families: {mixed}")
     print("  named by identify:", strangers_named(list(filter(None, map(faces_in, photos)))))

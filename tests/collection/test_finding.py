@@ -136,3 +136,10 @@ def test_faces_that_are_split_off_make_their_own_group(gallery, at, command):
     command("decide", at("b1 0"), at("b2 0"), "--split")
     groups = [json.loads(line)["group"] for line in command("group", "--json").splitlines()]
     assert groups == [1, 1, 2, 2, 3, 3]
+
+
+def test_a_childhood_is_not_averaged_away(gallery, studio):
+    """The network sees nothing in common between Ada's many photos and her one as a child."""
+    gallery.enroll("Ada", *(studio.tile("Ada") for _ in range(8)))
+    gallery.enroll("Ada", studio.tile("young Ada"), same_person=True)
+    assert gallery.identify(studio.tile("young Ada"))[0].name == "Ada"

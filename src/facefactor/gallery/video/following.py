@@ -63,9 +63,13 @@ class Observer:
 
 
 class Follower:
-    """Takes frames one at a time, and keeps a tracklet for each face."""
+    """Takes frames one at a time, and keeps a tracklet for each face.
 
-    def __init__(self, describer: Describer) -> None:
+    Live, it never merges two tracklets afterwards, since the caller has seen both their numbers.
+    """
+
+    def __init__(self, describer: Describer, is_live: bool = False) -> None:
+        self._is_live = is_live
         self._describer, self._cuts, self._numbers = describer, CutDetector(), count(1)
         self.tracklets: list[Tracklet] = []
 
@@ -90,7 +94,8 @@ class Follower:
         if self._cuts.is_cut(grey) or due or self.visible != before:
             self._assign(detect(), grey)
             self._drop_crossing(unless_seen_at=time)
-            self._rejoin()
+            if not self._is_live:
+                self._rejoin()
         for tracklet in self.visible:
             unseen = time - tracklet.last.time
             has_left_the_frame = min(tracklet.box(grey.shape)[2:]) <= 0

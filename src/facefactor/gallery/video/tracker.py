@@ -41,7 +41,7 @@ class Tracker:
         # Deciding again and again nearly doubles a stranger's chance of being named at some time.
         self._stricter = replace(question, false_accept_rate=question.false_accept_rate / 2)
         self._observer = Observer.of(index.identifier().recogniser, question.min_face)
-        self._follower, self._clock = Follower(self._observer.describer), Clock()
+        self._follower, self._clock = Follower(self._observer.describer, is_live=True), Clock()
         self._time: float | None = None
         self._shown: dict[Tracklet, _Shown] = {}
         self._finished: deque[Identification] = deque(maxlen=MAX_FINISHED)
