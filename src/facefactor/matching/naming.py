@@ -61,9 +61,9 @@ def name_faces(known: Known, groups: Groups, confirmed: Array, rejected: Array) 
     for person in np.unique(claimants).tolist():
         rows = groups.members(np.unique(claims.groups[claimants == person]))
         rows = rows[~np.isin(rows, rejected[0, rejected[1] == person])]
-        own = _best_scores(known, faces[rows], named.sets[named.people == person])
-        rivals = known.rejected.sets[known.rejected.people == person]
-        against = _nearest(known, faces[rows], rivals) if len(rivals) else -1
+        claimed, rivals = faces[rows], known.rejected.sets[known.rejected.people == person]
+        own = _best_scores(known, claimed, named.sets[named.people == person])
+        against = _nearest(known, claimed, rivals) if len(rivals) else -1
         wins = own > np.maximum(scores[rows], against)
         people[rows[wins]], scores[rows[wins]] = person, own[wins]
     rows = np.flatnonzero((people != NOBODY) & bool(len(known.background)))

@@ -67,7 +67,7 @@ def close_pairs(one: FaceSets, other: FaceSets, least: float) -> Array:
     """(2, pairs): the rows of each whose means have a cosine of ``least`` or more."""
 
     def search(directions: Array, part: slice) -> Array:
-        is_close = unit_length(one.means[part]) @ directions.T >= least
+        is_close = one.means[part] @ directions.T >= least * one.lengths[part, None]
         rows, columns = np.divmod(np.flatnonzero(is_close), len(directions))
         return np.array([rows + part.start, columns])
 
