@@ -56,6 +56,8 @@ def identify(_):
     people = deep.shots(sets.lfw_open(), cropped=False)
     enrolled, strangers = [own[0] for own in people[:1000]], [own[0] for own in people[1001::2]]
     probes = [shot for own in people[1:670:2] for shot in own[1:]]
+    turning = deep.shots(sets.umist()[1::2], cropped=True)
+    ends, between = ([x for own in turning for x in own[part]] for part in np.s_[::18, 1:18])
     families = map(faces_in, sorted(data("wider").glob("*Family_Group*.jpg"))[1::2])
     crowds = {
         "Drawn strangers": deep.shots(sets.synthetic(40, 2)[1::2], cropped=True),
@@ -72,15 +74,15 @@ def identify(_):
         is_named, is_right = rows[:, 2] <= 0.01, rows[:, 0] == rows[:, 1]
         cells["Named among 1,000"] = percent((is_named & is_right)[: len(probes)])
         cells["Their strangers"] = percent(is_named[len(probes) :])
-        for name, crowd in crowds.items():  # With one of the crowd enrolled, and with half.
+        rows = deep.ours(ends, between)
+        cells["Turned heads named"] = percent((rows[:, 2] <= 0.01) & (rows[:, 0] == rows[:, 1]))
+        for name, crowd in crowds.items():  # One of the crowd is enrolled at a time.
             rows = [
                 deep.ours([one], [shot for other in crowd if other is not own for shot in other])
                 for own in crowd
                 for one in own[:3]
             ]
-            others = [shot for own in crowd[1::2] for shot in own]
-            half = deep.ours([shot for own in crowd[::2] for shot in own[:1]], others)
-            cells[name] = ", ".join(percent(x[:, 2] <= 0.01) for x in (np.vstack(rows), half))
+            cells[name] = percent(np.vstack(rows)[:, 2] <= 0.01)
         return cells
 
     def afresh():
