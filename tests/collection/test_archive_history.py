@@ -60,7 +60,8 @@ class Archive:
 
     def shoot(self, path=None):
         people = self.random.permutation([*NAMES, EXTRA])[: self.random.integers(1, 4)].tolist()
-        self.studio.shoot(path := path or self.new_path(), *people)
+        # Shots that are more alike than this can pass for copies of one photo.
+        self.studio.shoot(path := path or self.new_path(), *people, likeness=0.85)
         self.on_disk[path] = next(self.numbers), tuple(people)
 
     def overwrite(self):

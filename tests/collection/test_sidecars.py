@@ -202,3 +202,11 @@ def test_remove_names_a_sidecar_that_it_cannot_reach(gallery):
     Path("photos/trip").rename("elsewhere")
     [message] = gallery.remove("Ada").unreached
     assert "three.png.xmp" in message
+
+
+def test_a_photo_that_lost_its_faces_loses_their_names(gallery, studio, exiftool):
+    gallery.collection.write_sidecars()
+    studio.shoot("photos/pair.png", None)
+    gallery.collection.scan("photos")
+    gallery.collection.write_sidecars()
+    assert exiftool.names(SIDECAR) == []

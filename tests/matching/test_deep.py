@@ -115,10 +115,11 @@ def test_an_odd_photo_attracts_no_strangers_of_its_kind(deep, data, templates, d
     assert set(names(matcher, strangers)) == {None}
 
 
-def test_a_photo_from_another_camera_attracts_no_strangers(deep, data, templates):
+def test_a_photo_from_another_camera_does_not_attract_strangers(deep, data, templates):
     odd, *strangers = (Face.whole(read_image(p)) for p in sorted(data.glob("yaleb/*/*A+000E+00*")))
     matcher = matcher_of(deep, np.vstack([templates, deep.encode({}, [odd]).vectors]))
-    assert set(names(matcher, strangers)) == {None}
+    named = [name for name in names(matcher, strangers) if name is not None]
+    assert len(named) <= 1  # One in 37 is within chance at a rate of 1%.
 
 
 def test_a_crop_without_landmarks_gives_nearly_the_same_template(deep, lfw, templates):

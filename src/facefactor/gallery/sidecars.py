@@ -61,6 +61,11 @@ def write_sidecars(
         gallery, is_removed = gallery_id(connection), names.removed_test(connection)
         stored = files.read(connection, "path NOT NULL")
         photos = {(path := os.fsdecode(x.path or b"")): _Photo(path, x.stamp) for x in stored}
+        # A photo that no longer has a face has no stored path, but may have a sidecar of ours.
+        faceless = {x.place: x.stamp for x in files.read(connection, "path IS NULL")}
+        for path in {one.path.rpartition(".")[0] for one in names.read_written(connection)}:
+            if stamp := faceless.get(files.place_of(path)):
+                photos[path] = _Photo(path, stamp)
         for path, name in _imported_by_path(connection):
             photos[path].imported.add(name)
     for face in named:
