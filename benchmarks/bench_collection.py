@@ -104,7 +104,7 @@ def rescan(work, size):
     output(*command)
     said, seconds = best_of_three(output, *command)
     name = f"`scan` of {size.files:,} unchanged files"
-    yield Result(name, seconds, "the limit", 3, 1, None, said.strip())
+    yield Result(name, seconds, "the limit", 2, 1, None, said.strip())
 
 
 def cluster(work, size):
@@ -187,9 +187,9 @@ def large(work, size):
 
 def remove(work, size):
     planted(file := work / f"{size.faces // 2}.db", size.faces // 2)
-    copy = shutil.copy(file, work / "removed.db")
+    copies = [shutil.copy(file, work / f"removed {number}.db") for number in range(3)]
     os.sync()
-    said, seconds = timed(output, PROGRAM, "remove", copy, "Ada")
+    said, seconds = best_of_three(lambda: output(PROGRAM, "remove", copies.pop(), "Ada"))
     name = f"`remove` among {size.faces // 2:,} faces"
     yield Result(name, seconds, "the limit", 1, 1, None, said.splitlines()[0])
 

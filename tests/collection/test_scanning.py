@@ -7,7 +7,9 @@ import pytest
 
 from facefactor import Gallery
 from facefactor.errors import ImageError, WeightsError
+from facefactor.gallery import index
 from facefactor.gallery.scanning import scanner
+from facefactor.matching import grouping
 
 ADA = {"Ada alone 0", "pair 0", "three 2"}
 
@@ -275,3 +277,19 @@ def test_of_an_apple_library_only_the_originals_are_read_and_nothing_is_written(
     assert gallery.collection.scan("Mine.photoslibrary").read == 1
     assert "Apple" in gallery.collection.write_sidecars().errors[0]
     assert not list(Path("Mine.photoslibrary").rglob("*.xmp"))
+
+
+def test_a_large_collection_takes_new_faces_into_its_groups(gallery, studio, where, monkeypatch):
+    """One of them was enrolled first, and so has an ID from before some grouped faces'."""
+    studio.shoot("cy.png", "Cy")
+    gallery.enroll("Cy", "cy.png")
+    studio.shoot("photos/later.png", "Bob")
+    gallery.collection.scan("photos")
+    monkeypatch.setattr(index, "ALWAYS_REGROUPED", 0)
+    crowding, measured = grouping._crowding, []
+    monkeypatch.setattr(grouping, "_crowding", lambda *x: measured.extend(x[2]) or crowding(*x))
+    studio.shoot("bob.png", "Bob")
+    gallery.collection.scan("cy.png", "bob.png")
+    assert len(measured) == 2
+    assert where(gallery.collection.find("Cy")) == {"cy 0", "c 0", "three 0"}
+    assert list(map(len, gallery.collection.groups())) == [6]

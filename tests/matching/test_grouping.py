@@ -7,7 +7,7 @@ from sklearn.metrics import adjusted_rand_score
 from facefactor.linalg.arrays import unit_length
 from facefactor.matching import linkage
 from facefactor.matching.deep.calibration import SFACE
-from facefactor.matching.grouping import Groups
+from facefactor.matching.grouping import Earlier, Groups
 from facefactor.matching.linkage import Linkage
 from facefactor.matching.rule import Rule
 from facefactor.matching.uniqueness import seen_together
@@ -65,7 +65,9 @@ def test_new_faces_join_the_groups_that_are_known():
     people = np.random.default_rng(0).integers(40, size=300)
     faces = sets_of(faces_of(people))
     before = Groups.of(RULE, faces[:200], NONE)
-    after = Groups.of(RULE, faces, NONE, before.labels, before.faces.crowding)
+    after = Groups.of(
+        RULE, faces, NONE, Earlier(np.arange(200), before.labels, before.faces.crowding)
+    )
     assert adjusted_rand_score(after.labels, people) == 1
 
 

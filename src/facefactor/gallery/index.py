@@ -229,10 +229,12 @@ class FaceIndex:
             entry = Entry(cache.GROUPS, f"{grouping.VERSION} {recogniser.method.key}")
             with self._database.read() as connection:
                 stored = cache.read_model(connection, entry)
-            known = _reusable(stored, scanned.ids) if stored else []
+            earlier = _reusable(stored, scanned.ids) if stored else grouping.NOTHING
             together = seen_together(scanned.contents, scanned.start, scanned.end)
-            groups = Groups.of(rule, rule.faces(cache.unquantised(embedded.rows)), together, *known)
-            if not (known and len(known[0]) == len(scanned.ids)):
+            groups = Groups.of(
+                rule, rule.faces(cache.unquantised(embedded.rows)), together, earlier
+            )
+            if len(earlier.rows) < len(scanned.ids):
                 model = {"labels": groups.labels, "crowding": groups.faces.crowding}
                 store = self._cache("faces", revisions).store
                 store(cache.write_model, entry, model | {"faces": scanned.ids})
@@ -252,12 +254,11 @@ class FaceIndex:
         return self._held("labels", revisions, make)
 
 
-def _reusable(stored: dict[str, Array], ids: Array) -> list[Array]:
-    """The stored labels and crowding of the first faces, or nothing if all are to be grouped."""
+def _reusable(stored: dict[str, Array], ids: Array) -> grouping.Earlier:
+    """What is stored of these faces' groups, or nothing if all are to be grouped afresh."""
     kept = np.isin(stored["faces"], ids)
-    known = np.count_nonzero(kept)
-    is_prefix = np.array_equal(stored["faces"][kept], ids[:known])
-    is_worth_keeping = len(ids) > ALWAYS_REGROUPED and len(ids) - known <= MOST_ADDED * len(ids)
-    if is_prefix and (known == len(ids) or is_worth_keeping):
-        return [stored["labels"][kept], stored["crowding"][kept]]
-    return []
+    added = len(ids) - np.count_nonzero(kept)
+    if added and (len(ids) <= ALWAYS_REGROUPED or added > MOST_ADDED * len(ids)):
+        return grouping.NOTHING
+    rows = np.searchsorted(ids, stored["faces"][kept])
+    return grouping.Earlier(rows, stored["labels"][kept], stored["crowding"][kept])

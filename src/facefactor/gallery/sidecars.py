@@ -132,7 +132,7 @@ def take_names_out(
                 boxes[sidecar].append((path, at.position[:4]))
     paths = {*imported, *boxes, *(x for one in noted for x in _sidecars_beside(one, listed))}
     missing = noted - paths
-    for folder in {Path(path).parent for path in missing}:  # It may have been renamed.
+    for folder in {os.path.split(path)[0] for path in missing}:  # It may have been renamed.
         paths.update(path for own in listed(folder).values() for path in own)
 
     def is_doomed(region: Region, path: str) -> bool:
@@ -297,18 +297,19 @@ def _stems_in(folder: Path) -> Counter[str]:
     return Counter()
 
 
-def _sidecars_in(folder: Path) -> dict[str, list[str]]:
+def _sidecars_in(folder: str) -> dict[str, list[str]]:
     """By the part of their names before the first dot."""
     found = defaultdict(list)
     with suppress(OSError):
         for name in os.listdir(folder):  # noqa: PTH208
             if name.lower().endswith(".xmp"):
-                found[name.partition(".")[0]].append(str(folder / name))
+                found[name.partition(".")[0]].append(str(Path(folder, name)))
     return found
 
 
-def _sidecars_beside(path: str, listed: Callable[[Path], dict[str, list[str]]]) -> list[str]:
-    return listed(Path(path).parent).get(Path(path).name.partition(".")[0], [])
+def _sidecars_beside(path: str, listed: Callable[[str], dict[str, list[str]]]) -> list[str]:
+    folder, name = os.path.split(path)
+    return listed(folder).get(name.partition(".")[0], [])
 
 
 def _replace(sidecar: Path, packet: Packet) -> None:

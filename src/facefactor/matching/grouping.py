@@ -1,7 +1,7 @@
 """Gather faces into groups that each show one person, whoever that is."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -21,7 +21,17 @@ MIN_FACES = 5000
 """A smaller collection is judged as if it had this many faces, since it shows its crowds badly."""
 COHORT = 1000
 """So many faces are sampled to show where the collection is crowded."""
-NONE = np.empty(0, np.intp)
+
+
+class Earlier(NamedTuple):
+    """The rows that were grouped before, with each one's group and crowding."""
+
+    rows: Array
+    labels: Array
+    crowding: Array
+
+
+NOTHING = Earlier(*[np.empty(0, np.intp)] * 3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,29 +46,20 @@ class Groups:
     """(2, pairs): the rows of faces that were seen at once, and so are in different groups."""
 
     @classmethod
-    def of(
-        cls,
-        rule: Rule,
-        faces: FaceSets,
-        together: Array,
-        labels: Array = NONE,
-        crowding: Array = NONE,
-    ) -> Self:
-        """Group faces. ``labels`` and ``crowding`` are those of the first rows, if they are known.
-
-        Known groups may grow and merge, but are not split.
-        """
-        known = len(labels)
-        labels = np.append(labels, labels.max(initial=-1) + 1 + np.arange(len(faces) - known))
-        labels = np.unique(labels, return_inverse=True)[1]
-        if known < len(faces):
-            crowding = np.append(crowding, _crowding(rule, faces, known))
-        faces = replace(faces, crowding=crowding.astype(np.float32))
-        if known < len(faces):
-            sets, apart = faces.pooled(labels) if known else faces, labels[together]
-            merged = _linkage(rule, len(faces)).labels(sets, apart, labels[known:])
-            labels = np.unique(merged[labels], return_inverse=True)[1]
-        return cls(faces, labels, together)
+    def of(cls, rule: Rule, faces: FaceSets, together: Array, earlier: Earlier = NOTHING) -> Self:
+        """Group faces. The ``earlier`` groups may grow and merge, but are not split."""
+        labels = earlier.labels.max(initial=-1) + 1 + np.arange(len(faces))
+        crowding, is_new = np.empty(len(faces), np.float32), np.ones(len(faces), bool)
+        labels[earlier.rows], crowding[earlier.rows] = earlier.labels, earlier.crowding
+        is_new[earlier.rows] = False
+        labels, new = np.unique(labels, return_inverse=True)[1], np.flatnonzero(is_new)
+        if not len(new):
+            return cls(replace(faces, crowding=crowding), labels, together)
+        crowding[new] = _crowding(rule, faces, new)
+        faces = replace(faces, crowding=crowding)
+        sets = faces.pooled(labels) if len(earlier.rows) else faces
+        merged = _linkage(rule, len(faces)).labels(sets, labels[together], labels[new])
+        return cls(faces, np.unique(merged[labels], return_inverse=True)[1], together)
 
     @cached_property
     def sets(self) -> FaceSets:
@@ -117,8 +118,8 @@ def _linkage(rule: Rule, faces: int) -> Linkage:
     return Linkage(rule, evidence_needed(rule, faces, FALSE_LINKS))
 
 
-def _crowding(rule: Rule, faces: FaceSets, first: int) -> Array:
-    """`FaceSets.crowding` of the faces from this row on, measured against the collection's people.
+def _crowding(rule: Rule, faces: FaceSets, rows: Array) -> Array:
+    """`FaceSets.crowding` of these rows, measured against the collection's people.
 
     A sample is grouped first, and one face is taken from each group. Otherwise a person's own
     photos would be their crowd.
@@ -130,8 +131,8 @@ def _crowding(rule: Rule, faces: FaceSets, first: int) -> Array:
     cohort = sample[np.unique(labels)]
 
     def measure(faces: FaceSets, part: slice) -> Array:
-        own = faces[part]
+        own = faces[rows[part]]
         return np.maximum(own.crowding, rule.crowding(rule.compare_all(own, cohort).z))
 
-    parts = blocks(len(faces) - first, len(cohort), PRODUCTS_AT_ONCE // 4)
-    return np.concatenate(list(parallel_map(measure, parts, shared=faces[first:])))
+    parts = blocks(len(rows), len(cohort), PRODUCTS_AT_ONCE // 4)
+    return np.concatenate(list(parallel_map(measure, parts, shared=faces)))
