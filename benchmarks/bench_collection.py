@@ -211,6 +211,7 @@ def group(work, size):
     yield Result(name, tenth, "scikit-learn's DBSCAN", theirs, 2, peak, answers)
 
     _, people = planted(file := work / f"{size.faces}.db", size.faces)
+    os.sync()  # Or its commit would wait for the planted files to reach the disk.
     peak, whole = timed(group_afresh, file)
     name, answers = f"`group`, {size.faces:,} faces", f"BCubed {scores(groups_in(file), people)}"
     yield Result(name, whole, "10 × `group` on a tenth", 10 * tenth, None, peak, answers)

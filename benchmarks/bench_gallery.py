@@ -10,7 +10,6 @@ from contextlib import closing
 from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from zlib import crc32
 
 import numpy as np
 from harness import Result, compare, compare_commands, data, show
@@ -43,33 +42,23 @@ def run():
 
 
 def grown(path, size):
-    """A copy of a `deep` gallery with so many people. Above 10,000 the new ones have no crops."""
+    """A copy of a `deep` gallery with so many people. The new ones share the first ones' crops."""
     rng, larger = np.random.default_rng(0), path.with_name(f"{size}.db")
     larger.write_bytes(path.read_bytes())
     with closing(sqlite3.connect(larger)) as connection, connection:
-        originals = cycle(
-            photo for (photo,) in connection.execute("SELECT id FROM photos").fetchall()
-        )
-        for new, old in zip(range(REAL + 1, size + 1), originals, strict=False):
-            connection.execute("INSERT INTO people VALUES (?, ?)", (new, f"filler {new}"))
+        query = "SELECT crop, slot, vector FROM faces JOIN templates ON face = id"
+        originals = cycle(connection.execute(query).fetchall())
+        for new, (crop, slot, vector) in zip(range(REAL + 1, size + 1), originals, strict=False):
+            connection.execute("INSERT INTO people VALUES (?, ?, NULL)", (new, f"filler {new}"))
             connection.execute(
-                "INSERT INTO photos VALUES (?1, ?1, ?2, 0, '')", (new, rng.bytes(32))
+                "INSERT INTO faces (id, crop, scanned) VALUES (?, ?, 0)", (new, crop)
             )
-            if size <= 10_000:
-                copy = "SELECT ?, x, y, width, height, landmarks, image, crc FROM crops"
-                connection.execute(f"INSERT INTO crops {copy} WHERE photo = ?", (new, old))
-            signs = rng.choice(np.float32([-1, 1]), 128)
-            for table in "templates", "details":
-                rows = connection.execute(
-                    f"SELECT slot, vector FROM {table} WHERE photo = ?", (old,)
-                )
-                for slot, vector in rows.fetchall():
-                    if table == "templates":
-                        values = np.frombuffer(vector, "<f4").copy()
-                        values[:128] *= signs
-                        vector = values.tobytes()
-                    row = new, slot, vector, crc32(vector, new)
-                    connection.execute(f"INSERT INTO {table} VALUES (?, ?, ?, ?)", row)
+            photo = new, rng.bytes(32)
+            connection.execute("INSERT INTO photos VALUES (?1, ?1, ?1, ?2, 0, '')", photo)
+            values = np.frombuffer(vector, "<f4") * np.append(rng.choice([-1, 1], 128), 1)
+            vector = values.astype("<f4").tobytes()
+            row = new, slot, vector, new + sum(vector)
+            connection.execute("INSERT INTO templates VALUES (?, ?, ?, ?)", row)
     gallery = Gallery(larger)
     gallery.prepare()
     return gallery

@@ -161,8 +161,7 @@ def group(
         if as_csv:
             _print_csv(records, ("group", *COLUMNS, "group_id"))
         elif as_json:
-            for record in records:
-                print(json.dumps(record))
+            sys.stdout.writelines(f"{json.dumps(record)}\n" for record in records)
         else:
             for faces in groups:
                 print(_group_line(faces))
