@@ -47,7 +47,7 @@ def views(gallery):
     for view in (f"/{address}" for address in addresses + more):
         again, after = [], []
         for _ in range(3):
-            collection.ignore(next(lone))
+            collection.confirm("Bob", next(lone))  # This changes what is known of someone.
             after.append(seconds_for(client, view))
             again.append(seconds_for(client, view))
         for name, times in (f"`{view}`", again), (f"`{view}` just after a decision", after):

@@ -13,7 +13,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import psutil
-from bench_collection import planted
 from harness import PROGRAM, Result, data, show
 
 from facefactor import Gallery
@@ -107,38 +106,10 @@ def stalls(file):
     return Result(work, seconds, "its limit", 3, 1, None, answers)
 
 
-def views(file):
-    """Each view is timed just after a decision, or an enrolment, has made its caches stale."""
-    planted(file, FACES)
-    with Gallery(file) as gallery:
-        collection = gallery.collection
-        groups = [group.ids[0] for group in collection.groups()[: NAMED + 20]]
-        faces, person = collection.find("Ada").ids, gallery.list()[0].id
-        for number, photo in enumerate(sorted(data("lfw-strangers").iterdir())[:NAMED]):
-            gallery.enroll_many([(str(number), photo)])
-    pages = ["/", f"/person/{person}", "/review", "/groups", f"/group/{groups[0]}", "/ignored"]
-    pages += [f"/face/{faces[0]}", f"/thumbnail/{faces[0]}", "/identify", "/scan"]
-    times = {}
-    with serving(file) as (_, connect), connect() as connection:
-        for number, page in enumerate(pages):
-            for change in (
-                f"reject&name=Ada&face={faces[-1 - number]}",
-                f"enroll&name=new{number}&group={groups[-1 - number]}",
-            ):
-                assert call(connection, "POST", f"/do/decide?verdict={change}")
-                start = time.perf_counter()
-                assert call(connection, "GET", page)
-                times[page.split("/")[1] or "people", change[:6]] = time.perf_counter() - start
-    (view, change), slowest = max(times.items(), key=lambda item: item[1])
-    work = f"The page's slowest view, {FACES:,} faces"
-    return Result(work, slowest, "its limit", 0.3, 1, None, f"`{view}`, just after `{change}`")
-
-
 def run():
     with TemporaryDirectory() as folder:
         yield load(Path(folder, "load.db"))
         yield stalls(Path(folder, "load.db"))
-        yield views(Path(folder, "views.db"))
 
 
 if __name__ == "__main__":

@@ -67,6 +67,11 @@ class Groups:
         return self.faces.pooled(self.labels)
 
     @cached_property
+    def memo(self) -> dict[str, dict[int, Array]]:
+        """What `naming` last worked out from these groups, which most decisions leave as it is."""
+        return {}
+
+    @cached_property
     def typicality(self) -> Array:
         """Each face's cosine to its group's mean."""
         directions, means = unit_length(self.sets.means), self.faces.means

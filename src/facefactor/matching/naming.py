@@ -1,5 +1,6 @@
 """Name a collection's faces: first whole groups, then each face among the people who claim it."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -51,20 +52,17 @@ class _Claims:
 def name_faces(known: Known, groups: Groups, confirmed: Array, rejected: Array) -> Names:
     """``confirmed`` and ``rejected`` (2, decisions) pair a face's row with a person's number."""
     faces, named = groups.faces, known.named
-    claims = _claims(known, groups, named.sets)
-    claims = _claims(known, groups, _grown(named.sets, groups.sets, claims))
+    claims = _claims(known, groups, named.sets, "named")
+    claims = _claims(known, groups, _grown(named.sets, groups.sets, claims), "grown")
     claims = _open_claims(claims, named.people, groups.labels[rejected[0]], rejected[1])
 
     names = Names.nobody(len(faces))
     people, scores, is_sure = names.people, names.scores, names.is_sure
-    claimants = named.people[claims.references]
-    for person in np.unique(claimants).tolist():
-        rows = groups.members(np.unique(claims.groups[claimants == person]))
-        rows = rows[~np.isin(rows, rejected[0, rejected[1] == person])]
-        claimed, rivals = faces[rows], known.rejected.sets[known.rejected.people == person]
-        own = _best_scores(known, claimed, named.sets[named.people == person])
-        against = _nearest(known, claimed, rivals) if len(rivals) else -1
-        wins = own > np.maximum(scores[rows], against)
+    for person, rows, own in _claimed_faces(known, groups, claims):
+        wins = own > scores[rows]
+        if len(rivals := known.rejected.sets[known.rejected.people == person]):
+            wins &= own > _nearest(known, faces[rows], rivals)
+        wins &= ~np.isin(rows, rejected[0, rejected[1] == person])
         people[rows[wins]], scores[rows[wins]] = person, own[wins]
     rows = np.flatnonzero((people != NOBODY) & bool(len(known.background)))
     rows = rows[_nearest(known, faces[rows], known.background) > scores[rows]]
@@ -75,11 +73,18 @@ def name_faces(known: Known, groups: Groups, confirmed: Array, rejected: Array) 
     return names
 
 
-def _claims(known: Known, groups: Groups, references: FaceSets) -> _Claims:
+def _claims(known: Known, groups: Groups, references: FaceSets, slot: str) -> _Claims:
     rule, count = known.rule, len(groups.faces)
     sure = grouping.evidence_needed(rule, count, FALSE_NAMES)
     doubtful = grouping.evidence_needed(rule, count, FALSE_QUESTIONS)
-    pairs = close_pairs(groups.sets, references, rule.least_cosine(doubtful))
+
+    def search(rows: list[int]) -> list[Array]:
+        near, of = close_pairs(groups.sets, references[np.array(rows)], rule.least_cosine(doubtful))
+        ends = np.cumsum(np.bincount(of, minlength=len(rows)))
+        return np.split(near[np.argsort(of, kind="stable")], ends[:-1])
+
+    near = _remembered(groups, slot, [hash(x.tobytes()) for x in references.means], search)
+    pairs = np.array([np.concatenate(near), np.arange(len(near)).repeat(list(map(len, near)))])
     likeness = rule.compare(groups.sets[pairs[0]], references[pairs[1]])
     is_sure, kept = (likeness.evidence >= sure) & likeness.is_typical, likeness.evidence >= doubtful
     return _Claims(pairs[0, kept], pairs[1, kept], likeness.score[kept], is_sure[kept])
@@ -117,9 +122,35 @@ def _open_claims(claims: _Claims, people: Array, refused: Array, refused_to: Arr
     return _Claims(*(column[kept] for column in vars(claims).values()))
 
 
-def _best_scores(known: Known, faces: FaceSets, sets: FaceSets) -> Array:
-    scores = [known.rule.compare(faces, sets[row : row + 1]).score for row in range(len(sets))]
-    return np.asarray(np.max(scores, axis=0))
+def _claimed_faces(known: Known, groups: Groups, claims: _Claims) -> list[tuple[int, Array, Array]]:
+    """Each claimant, the rows of the faces in their groups, and each one's best score with them."""
+    named, claimants = known.named, known.named.people[claims.references]
+    people = np.unique(claimants).tolist()
+    rows = [groups.members(np.unique(claims.groups[claimants == one])) for one in people]
+    own = [named.sets[named.people == one] for one in people]
+
+    def score(number: int) -> Array:
+        faces, sets = groups.faces[rows[number]], own[number]
+        scores = [known.rule.compare(faces, sets[k : k + 1]).score for k in range(len(sets))]
+        return np.asarray(np.max(scores, axis=0))
+
+    keys = [hash((x.tobytes(), y.means.tobytes())) for x, y in zip(rows, own, strict=True)]
+    scores = _remembered(groups, "scores", keys, lambda numbers: map(score, numbers))
+    return list(zip(people, rows, scores, strict=True))
+
+
+def _remembered(
+    groups: Groups, slot: str, keys: list[int], make: Callable[[list[int]], Iterable[Array]]
+) -> list[Array]:
+    """A value for each key. ``make`` gets the places of the keys that the last call did not have.
+
+    A decision changes one person's sets, so the work for everyone else need not be done again.
+    """
+    values = dict(groups.memo.get(slot, {}))
+    if missing := [number for number, key in enumerate(keys) if key not in values]:
+        values |= zip((keys[number] for number in missing), make(missing), strict=True)
+    groups.memo[slot] = {key: values[key] for key in keys}
+    return [values[key] for key in keys]
 
 
 def _second_faces(known: Known, groups: Groups, names: Names, confirmed: Array) -> list[int]:
