@@ -1,4 +1,4 @@
-"""`facefactor serve` on loopback: under load, with stalled uploads, and with 200,000 faces."""
+"""`facefactor serve` on loopback: under load, and with stalled uploads."""
 
 import http.client
 import os

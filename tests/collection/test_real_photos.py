@@ -130,3 +130,10 @@ def test_identify_and_find_name_the_same_faces_of_a_collage(people, tmp_path):
         named = {answer.box for answer in gallery.identify(collage) if answer}
         assert {face.box for face in gallery.collection.find("someone")} == named
         assert len(named) == 4
+
+
+def test_a_truncated_video_is_reported_by_every_scan(data, tmp_path):
+    whole = (data / "videos" / "video_01.mp4").read_bytes()
+    (tmp_path / "cut.mp4").write_bytes(whole[: len(whole) // 3])
+    with Gallery() as gallery:
+        assert [len(gallery.collection.scan(tmp_path).errors) for _ in range(2)] == [1, 1]

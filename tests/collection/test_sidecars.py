@@ -210,3 +210,11 @@ def test_a_photo_that_lost_its_faces_loses_their_names(gallery, studio, exiftool
     gallery.collection.scan("photos")
     gallery.collection.write_sidecars()
     assert exiftool.names(SIDECAR) == []
+
+
+def test_a_heic_is_turned_by_its_irot_whatever_its_exif_says(tmp_path, exiftool):
+    path = shutil.copy(Path(__file__).parents[1] / "images" / "turned.heic", tmp_path)
+    exiftool.write(path, "-EXIF:Orientation#=1")
+    assert exiftool.read(path)["Orientation"] == 1
+    header = read_header(path)
+    assert stored_area((0, 0, 32, 32), header.shape, header.orientation) == (0.25, 0.5, 0.5, 1)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from facefactor import Gallery, compare, faces_in
-from facefactor.errors import WeightsError
+from facefactor.errors import GalleryError, WeightsError
 
 
 @pytest.fixture(autouse=True)
@@ -61,3 +61,14 @@ def test_a_gallery_that_fell_back_becomes_deep_by_itself(models, monkeypatch, is
     monkeypatch.setenv("FACEFACTOR_MODELS", str(models))
     assert (Gallery("fell.db").method, Gallery("chose.db").method) == ("deep", "multiview")
     assert Gallery("fell.db").identify("probes/person 01.png")[0].candidates
+
+
+def test_the_papers_settings_are_kept_and_bad_ones_are_refused():
+    enroll = "enroll", "people.db", "enrolled", "--cropped", "--method", "2dfa"
+    done = run(*enroll, "--rotation", "sideways")
+    assert (done.returncode, "promax" in done.stderr) == (2, True)
+    assert not Path("people.db").exists()
+    assert run(*enroll, "--rotation", "promax", "--components", "11").returncode == 0
+    with pytest.raises(GalleryError, match="components"):
+        Gallery("people.db").switch("2dfa", components=500)
+    assert Gallery("people.db", rotation="promax", components=11).list()

@@ -103,7 +103,10 @@ def choose(
         raise GalleryError("the 2dfa method takes no views; use deep or multiview")
     from facefactor.matching.paper import Paper
 
-    return Recogniser(name, Paper(**options or {}), cropped)
+    try:
+        return Recogniser(name, Paper(**options or {}), cropped)
+    except ValueError as error:
+        raise GalleryError(str(error)) from error
 
 
 def default_method(models: Location | None, gallery: str | None = None) -> str:
