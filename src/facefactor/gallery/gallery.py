@@ -20,7 +20,7 @@ from facefactor.gallery.enrolled import damaged_photo, templates_entry
 from facefactor.gallery.enrolment import Enroller, Request
 from facefactor.gallery.identification import Identifier, Probe, Question, in_tasks
 from facefactor.gallery.index import FaceIndex
-from facefactor.gallery.names import labels_of, near_misses, normal_name, person_called
+from facefactor.gallery.names import labels_of, normal_name, person_called
 from facefactor.gallery.recogniser import Location, View, known
 from facefactor.gallery.removal import Removal
 from facefactor.gallery.results import EnrolledPhoto, Enrolment, Identification, Person
@@ -374,10 +374,6 @@ class Gallery:
         entry = templates_entry(self._state.recogniser(self._state.stored()))
         with self._database.read() as connection:
             return cache.holds(connection, entry.slot)
-
-    def similar_names(self, name: str) -> Sequence[str]:
-        """The enrolled names that this one may be a slip for, the nearest first."""
-        return near_misses(normal_name(name), [person.name for person in self.list()])
 
     def list(self) -> Sequence[Person]:  # last, as it hides the built-in from what follows
         """Everyone enrolled, by name."""

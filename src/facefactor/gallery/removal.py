@@ -216,9 +216,7 @@ def _paths_spelling(
     """Those that stay stored after the plan, because someone else is in the photo."""
     paths: dict[str, tuple[int, ...]] = {}
     for name in spellings:
-        # SQLite's LIKE is quick but knows only ASCII, so it merely narrows the search.
-        rough = "%".join(["", *re.findall(r"[a-z\d]+", name.lower()), ""])
-        found = files.read(connection, "CAST(path AS TEXT) LIKE ?", rough)
+        found = files.read(connection, "CAST(path AS TEXT) LIKE ?", _roughly(name))
         found = [file for file in found if file.path and _spells(os.fsdecode(file.path), name)]
         left: dict[int, list[int]] = {}
         for face in faces.of_contents(connection, {file.content for file in found}):
@@ -233,11 +231,15 @@ def _paths_spelling(
 def _erase_file_names(connection: sqlite3.Connection, spellings: Collection[str]) -> None:
     """Someone else's photo may be called "Ada and Bob.jpg". Nothing needs that name."""
     for name in spellings:
-        rough = "%".join(["", *re.findall(r"[a-z\d]+", name.lower()), ""])
-        photos = people.read_photos(connection, "file LIKE ?", rough)
+        photos = people.read_photos(connection, "file LIKE ?", _roughly(name))
         if ids := [photo.id for photo in photos if _spells(photo.file or "", name)]:
             connection.execute(f"UPDATE photos SET file = NULL WHERE id {AMONG}", (listed(ids),))
             rebuild(connection, "photos")
+
+
+def _roughly(name: str) -> str:
+    """A pattern for SQLite's LIKE. That is quick but knows only ASCII, so `_spells` decides."""
+    return "%".join(["", *re.findall(r"[a-z\d]+", name.lower()), ""])
 
 
 def _spells(path: str, name: str) -> bool:

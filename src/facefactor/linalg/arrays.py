@@ -39,3 +39,11 @@ def unit_length(vectors: Array) -> Array:
     """Scale along the last axis to length one. A zero vector stays zero."""
     scaled: Array = vectors * reciprocal(np.sqrt(np.vecdot(vectors, vectors)[..., None]))
     return scaled
+
+
+def descending(values: Array, count: int) -> Array:
+    """The indices of the ``count`` highest values, highest first. Ties keep their order."""
+    if len(values) <= max(count, 160):  # So few are quicker to sort than to partition.
+        return np.argsort(-values, kind="stable")[:count]
+    high = np.flatnonzero(values >= np.partition(values, -count)[-count])
+    return np.asarray(high[np.argsort(-values[high], kind="stable")[:count]])

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from facefactor.linalg.arrays import Array
+from facefactor.linalg.arrays import Array, descending
 from facefactor.matching.method import Ranking, Roster
 from facefactor.matching.rule import Likeness, Rule
 from facefactor.matching.sets import FaceSets, best_of_each
@@ -95,7 +95,7 @@ class Known:
         """The ``top`` people, or only the claimed one, as if a stranger had only them to match."""
         scores = self._best_by_person(likeness.score)
         if claim is None:
-            people, tries = _highest(scores, top), len(self.named.sets)
+            people, tries = descending(scores, top), len(self.named.sets)
         else:
             people, tries = np.array([claim]), int(np.count_nonzero(self.named.people == claim))
         return Ranking(people, scores[people], self.chance(likeness, people[0], tries))
@@ -128,10 +128,3 @@ class Known:
             sums += weight * np.bincount(sets, by_photo[photos], len(z)) / counts.clip(min=1)
             weights += weight * (counts > 0)
         return np.asarray(sums / weights)
-
-
-def _highest(values: Array, count: int) -> Array:
-    """The indices of the highest values, in order. Of equal ones, the first comes first."""
-    count = min(count, len(values))
-    chosen = np.flatnonzero(values >= np.partition(values, -count)[-count])
-    return chosen[np.argsort(-values[chosen], kind="stable")[:count]]

@@ -13,12 +13,12 @@ import numpy as np
 
 from facefactor.images.face import Face
 from facefactor.linalg import factors
-from facefactor.linalg.arrays import Array
+from facefactor.linalg.arrays import Array, descending
 from facefactor.linalg.rotation import RotationName, rotate
 from facefactor.matching.embedding import Embedding
 from facefactor.matching.method import Model, Ranking, Roster, Sample, Templates
 from facefactor.matching.patches.multiview import Multiview
-from facefactor.matching.patches.shortlist import best_of_each, descending
+from facefactor.matching.patches.shortlist import best_of_each
 
 SHAPE = 112, 92
 """The rows and columns of pixels that a face is scaled to, as in the paper's ORL photos."""

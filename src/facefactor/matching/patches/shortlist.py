@@ -6,7 +6,7 @@ import numpy as np
 
 from facefactor.images.filters import pool
 from facefactor.linalg import factors
-from facefactor.linalg.arrays import Array, unit_length
+from facefactor.linalg.arrays import Array, descending, unit_length
 from facefactor.matching.patches.views import CELLS, ORIENTATIONS
 
 LENGTH = 40
@@ -69,14 +69,6 @@ def best_of_each(people: Array, scores: Array) -> Array:
     order = np.argsort(-scores, kind="stable")
     best: Array = order[np.sort(np.unique(people[order], return_index=True)[1])]
     return best
-
-
-def descending(values: Array, count: int) -> Array:
-    """The indices of the ``count`` highest values, highest first, without sorting the rest."""
-    if len(values) <= 4 * LENGTH or len(values) <= count:
-        return np.argsort(-values, kind="stable")[:count]
-    high = np.flatnonzero(values >= np.partition(values, -count)[-count])
-    return np.asarray(high[np.argsort(-values[high], kind="stable")[:count]])
 
 
 def _matrices(sketches: Array) -> Array:
